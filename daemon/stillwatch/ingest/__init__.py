@@ -1,0 +1,1 @@
+"""Ways in: MQTT, its payload formats, and history files."""

@@ -1,0 +1,1 @@
+"""Ways out: metrics, receivers, the status page and reports."""
