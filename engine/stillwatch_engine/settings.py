@@ -28,7 +28,7 @@ class Settings:
     states: tuple[str, ...] = ()  # tags that only the stop condition reads
     indicators: tuple[Indicator, ...] = ()
     stopped_when: str | None = None
-    settle: int = 30  # samples after a stop that are still not judged
+    settle: int = 60  # samples after a stop that are still not judged
     lateness: int = 2  # periods
     twin_wait: int = 15  # periods
     holds: tuple[int, ...] = ()  # periods, for each sensor; DEFAULT_HOLD for all when empty

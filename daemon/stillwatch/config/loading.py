@@ -1,0 +1,132 @@
+"""Reads a config file, and says where it is wrong."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from stillwatch.config.fields import UnknownKey
+from stillwatch.config.model import Config
+from stillwatch.errors import UserError
+
+MAX_BYTES = 16 * 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 1_000_000  # with aliases expanded
+
+
+class _Loader(yaml.CSafeLoader):
+    """Takes plain values as text, so that a unit called 01, NO or 1:30 keeps its name."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(("null", "merge"))]
+        for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def load_config(path: Path) -> Config:
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"{path}: cannot read the config: {error.strerror}") from None
+    return parse_config(text, path)
+
+
+def parse_config(text: str | bytes, path: Path = Path("stillwatch.yaml")) -> Config:
+    """``path`` names the file in messages, and anchors the relative paths in it."""
+    if len(text) > MAX_BYTES:
+        raise UserError(f"{path}: a config may have at most {MAX_BYTES // 2**20} MiB")
+    try:
+        _check_size(text)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise UserError(f"{path}: a config is a YAML mapping with mqtt, groups and sources")
+        _check_keys(root)
+        given = loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        tab = "; indent with spaces, not tabs" if "any token" in str(error.problem) else ""
+        raise UserError(f"{path}, line {line}: {error.problem}{tab}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise UserError(f"{path}: not UTF-8 YAML: {str(error).splitlines()[0]}") from None
+    try:
+        return Config.model_validate(given, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        problems = dict.fromkeys(_explain(path, root, detail) for detail in error.errors())
+        raise UserError("\n".join(list(problems)[:10])) from None
+
+
+def _refuse(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+
+
+def _check_size(text: str | bytes) -> None:
+    """Bounds nesting and alias expansion before anything recursive sees the document."""
+    total = 0
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(text, _Loader):
+        total += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            sizes[event.anchor] = MAX_VALUES  # so that one which contains itself is refused
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = total - start
+        elif isinstance(event, yaml.AliasEvent):
+            total += sizes.get(event.anchor, 0)
+        if len(opened) > MAX_DEPTH or total > MAX_VALUES:
+            limits = f"{MAX_DEPTH} levels and {MAX_VALUES:,} values"
+            raise _refuse(f"a config may have at most {limits}", event.start_mark)
+
+
+def _check_keys(node: yaml.Node) -> None:
+    """YAML lets the second of two equal keys silently replace the first."""
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _check_keys(item)
+    elif isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _refuse("put quotes around a value that starts with {", key.start_mark)
+            if key.value in seen:
+                raise _refuse(f"the key {key.value!r} is given twice", key.start_mark)
+            seen.add(key.value)
+            _check_keys(value)
+
+
+def _explain(path: Path, root: yaml.Node, detail: ErrorDetails) -> str:
+    cause = detail.get("ctx", {}).get("error")
+    steps = [*detail["loc"], *([cause.key] if isinstance(cause, UnknownKey) else [])]
+    line, place = _locate(root, steps)
+    if detail["type"] == "missing":
+        message = f"the key {steps[-1]!r} is missing"
+    elif detail["type"] in ("model_type", "dict_type"):
+        message = "give keys and values here"
+    elif detail["type"] == "tuple_type":
+        message = "give a list here"
+    else:
+        message = str(cause) if cause else detail["msg"][0].lower() + detail["msg"][1:]
+    return f"{path}, line {line}, {place}: {message}" if place else f"{path}: {message}"
+
+
+def _locate(node: yaml.Node, steps: Sequence[str | int]) -> tuple[int, str]:
+    """The line and the dotted name of the deepest place in the file along ``steps``."""
+    line, place = 0, ""
+    for step in steps:
+        if isinstance(node, yaml.MappingNode):
+            children = {key.value: (key, value) for key, value in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            children = {at: (item, item) for at, item in enumerate(node.value)}
+        else:
+            break
+        if step in children:
+            mark, node = children[step]
+            line = mark.start_mark.line + 1
+            place += f"[{step}]" if isinstance(step, int) else f".{step}"
+    return line, place.removeprefix(".")

@@ -1,0 +1,176 @@
+"""The whole config."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator, model_validator
+
+from stillwatch.config.broker import Broker
+from stillwatch.config.fields import LocalPath, Name, Section, Span
+from stillwatch.config.groups import Group, Hold, Tuning
+from stillwatch.config.receivers import Heartbeat, Receiver, SeverityRule
+from stillwatch.config.sources import Source, check_sources
+from stillwatch.times import duration_label, parse_zone
+from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings
+
+FEWEST_LEARNED = 20
+MOST_SAMPLES = 3_000_000
+MOST_PERIODS_OPEN = 10_000
+
+
+class Log(Section):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["text", "json"] = "text"
+
+
+class Config(Tuning):
+    mqtt: Broker | None = None
+    """Only replay, import and export work without it."""
+    listen: str = "127.0.0.1:19883"
+    """Where the status page and the metrics are served."""
+    external_url: str | None = None
+    """The status page's address as people reach it, for links in messages."""
+    state_dir: LocalPath = Field(Path("state"), validate_default=True)
+    timezone: str = "UTC"
+    """The plant's clock: for messages, and for times that name no zone."""
+    retention: Span = 90 * DAY
+    """How long readings are kept. References, wear history and the journal outlive it."""
+    groups: dict[Name, Group] = Field(min_length=1)
+    sources: tuple[Source, ...] = ()
+    webhooks: tuple[Receiver, ...] = ()
+    heartbeat: Heartbeat | None = None
+    severity: tuple[SeverityRule, ...] = ()
+    log: Log = Log.model_construct()
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return parse_zone(self.timezone)
+
+    @cached_property
+    def group_of(self) -> dict[str, str]:
+        """The name of each unit's group."""
+        return {unit: name for name, group in self.groups.items() for unit in group.units}
+
+    @cached_property
+    def channels(self) -> list[tuple[str, str]]:
+        """Every (unit, tag), group by group. A position in this list is a channel number."""
+        return [
+            (unit, tag)
+            for group in self.groups.values()
+            for unit in group.units
+            for tag in group.channels
+        ]
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return parse_address(self.listen)
+
+    @property
+    def page_url(self) -> str:
+        """The status page's address, without a slash at the end."""
+        host, port = self.address
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        return (self.external_url or local).rstrip("/")
+
+    def unit_label(self, unit: str) -> str:
+        group = self.groups.get(self.group_of.get(unit, ""))
+        return (group and group.units[unit].label) or unit
+
+    def tuned(self, group: str, key: str) -> Any:
+        """A key of ``Tuning`` as it applies to a group."""
+        section = self.groups[group]
+        return getattr(section if key in section.model_fields_set else self, key)
+
+    def silent_limit(self, group: str) -> float:
+        default = max(30.0, DEFAULT_HOLD * self.tuned(group, "period"))
+        return float(self.tuned(group, "silent_after") or default)
+
+    def settings(self, name: str) -> Settings:
+        """A group as the engine takes it."""
+        group, period = self.groups[name], self.tuned(name, "period")
+
+        def periods(span: Hold | None, default: int) -> int:
+            if span is None:
+                return default
+            return FOREVER if isinstance(span, str) else int(-(-round(span / period, 6) // 1))
+
+        hold = periods(self.tuned(name, "hold"), DEFAULT_HOLD)
+        return Settings(
+            units=tuple(group.units),
+            sensors=tuple(group.sensors),
+            period=period,
+            learn=periods(self.tuned(name, "learn"), 0),
+            conditions=tuple(group.conditions),
+            states=group.states,
+            indicators=tuple(
+                Indicator(
+                    indicator,
+                    wear.value or f"`{indicator}`",
+                    wear.limit,
+                    wear.clean,
+                    tuple(group.conditions) if wear.covariates is None else wear.covariates,
+                    wear.horizon,
+                )
+                for indicator, wear in group.wear.items()
+            ),
+            stopped_when=group.stopped_when,
+            settle=periods(self.tuned(name, "settle"), Settings.settle),
+            lateness=periods(self.tuned(name, "lateness"), Settings.lateness),
+            twin_wait=periods(self.tuned(name, "twin_wait"), Settings.twin_wait),
+            holds=tuple(periods(sensor.hold, hold) for sensor in group.sensors.values()),
+            windows=tuple(sorted(set(self.tuned(name, "windows")))),
+            sensitivity=self.tuned(name, "sensitivity"),
+        )
+
+    @field_validator("listen")
+    @classmethod
+    def _address(cls, listen: str) -> str:
+        parse_address(listen)
+        return listen
+
+    @field_validator("timezone")
+    @classmethod
+    def _zone(cls, name: str) -> str:
+        return parse_zone(name).key
+
+    @field_validator("external_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None and urlsplit(url).scheme not in ("http", "https"):
+            raise ValueError("write it like https://stillwatch.example")
+        return url
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name, group in self.groups.items():
+            for unit in group.units:
+                if (other := self.group_of[unit]) != name:
+                    raise ValueError(f"the unit {unit!r} is in both {name!r} and {other!r}")
+            settings = self.settings(name)
+            period = f"with a period of {duration_label(settings.period)}"
+            if not FEWEST_LEARNED <= settings.learn <= MOST_SAMPLES:
+                raise ValueError(
+                    f"learn is {settings.learn:,} samples in {name!r} {period}; "
+                    f"it must be from {FEWEST_LEARNED} to {MOST_SAMPLES:,}"
+                )
+            if max(settings.lateness, settings.twin_wait) > MOST_PERIODS_OPEN:
+                raise ValueError(
+                    f"lateness and twin_wait may be at most {MOST_PERIODS_OPEN:,} periods"
+                )
+        check_sources(self.sources, self.groups)
+        return self
+
+
+def parse_address(listen: str) -> tuple[str, int]:
+    """
+    >>> parse_address("[::1]:9000")
+    ('::1', 9000)
+    """
+    host, _, port = listen.rpartition(":")
+    if not host or not port.isdecimal() or not 0 < int(port) < 65536:
+        raise ValueError(f"{listen!r} is not an address; write it like 127.0.0.1:19883")
+    return host.strip("[]"), int(port)

@@ -1,0 +1,30 @@
+"""An alert event in the plant's own words: what the journal keeps and every receiver is sent."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from stillwatch_engine.findings import Evidence, Kind, Life
+
+
+class Notice(Struct, frozen=True, kw_only=True):
+    """Times are Unix seconds."""
+
+    id: str  # of this event; a retry keeps it
+    alert_id: str  # the same from firing to resolved
+    status: Literal["firing", "resolved"]
+    kind: Kind
+    severity: str
+    group: str
+    unit: str | None
+    sensors: tuple[str, ...]  # most to blame first
+    time: float  # of this event
+    started: float  # when the alert first fired
+    since: float  # the estimated onset
+    title: str  # a few words: which unit, and what
+    summary: str  # which sensor, which way, how far and since when
+    advice: str  # what to check
+    link: str  # to the trend on the status page
+    evidence: tuple[Evidence, ...] = ()
+    indicator: str | None = None
+    life: Life | None = None

@@ -1,0 +1,88 @@
+"""Turns successive verdicts into the events that people are told about.
+
+Invariants: an alert's first event is ``firing`` and its last is ``resolved``; in between it fires
+again only when it blames a sensor that it has not blamed before; and its events follow from the
+verdicts alone, so the same inputs give the same events under the same ids.
+
+=========  ==================  =====================
+standing   in the verdict      event
+=========  ==================  =====================
+no         yes                 firing
+yes        with a new sensor   firing, as an update
+yes        otherwise           none
+yes        no                  resolved
+=========  ==================  =====================
+"""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from stillwatch_engine.findings import Finding, Verdict
+
+
+@dataclass(frozen=True)
+class Event:
+    group: str
+    status: Literal["firing", "resolved"]
+    time: float  # the end of the sample that decided it
+    started: float  # when the alert first fired
+    finding: Finding
+    blamed: tuple[str, ...] = ()  # every sensor that the alert has blamed so far
+    added: tuple[str, ...] = ()  # the sensors that make this event an update
+    reason: str | None = None  # why it resolved, unless the unit simply came back
+
+    @property
+    def alert_id(self) -> str:
+        """The same for every event of one alert, from firing to resolved."""
+        return _digest(self.group, self.finding.key, float(self.started))
+
+    @property
+    def id(self) -> str:
+        return _digest(self.alert_id, self.status, self.blamed)
+
+
+@dataclass
+class Lifecycle:
+    """The standing alerts of one analysis of one group."""
+
+    group: str
+    standing: dict[str, Event] = field(default_factory=dict)
+
+    def advance(self, verdict: Verdict, reason: str | None = None) -> list[Event]:
+        found = {finding.key: finding for finding in verdict.findings}
+        ended = [self.standing.pop(key) for key in list(self.standing) if key not in found]
+        events = []
+        for key, finding in found.items():
+            sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
+            if (last := self.standing.get(key)) is None:
+                event = Event(self.group, "firing", verdict.time, verdict.time, finding, sensors)
+            elif added := tuple(name for name in sensors if name not in last.blamed):
+                blamed = last.blamed + added
+                event = replace(
+                    last, time=verdict.time, finding=finding, blamed=blamed, added=added
+                )
+            else:
+                continue
+            self.standing[key] = event
+            events.append(event)
+        if reason is None and any(
+            event.finding.kind == "drift" and not event.added for event in events
+        ):
+            replaced = {"twins_differ": "replaced by a drift alert that names the unit"}
+        else:
+            replaced = {}
+        return [
+            replace(
+                last,
+                status="resolved",
+                time=max(verdict.time, last.time),
+                added=(),
+                reason=replaced.get(last.finding.kind, reason),
+            )
+            for last in ended
+        ] + events
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
