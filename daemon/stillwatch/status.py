@@ -57,6 +57,7 @@ class UnitStatus(Struct, kw_only=True):
     dissimilarities: list[Dissimilarity]
     sensors: list[SensorStatus]
     wear: list[WearStatus]
+    conditions: list[SensorStatus] = []
 
 
 class WearModel(Struct, kw_only=True):
