@@ -1,0 +1,1 @@
+"""The parts of the alert benchmark, which ``benchmarks/alerts.py`` runs."""
