@@ -1,0 +1,90 @@
+"""A change of scale under which wear that speeds up, or slows down, grows at a steady pace.
+
+Levels run from 0 (clean) to 1 (the limit). The pace at a level is taken as proportional to
+(level + knee)^p, which holds Paris' law, powers of time and exponential growth. It is fitted to the
+time that each path spends in equal bands of level. That needs no path to have reached the limit,
+and neither noise nor a path's own pace disturbs it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch_engine.arrays import Floats
+from stillwatch_engine.wear.paths import Paths
+
+_KNEES = np.array([0.005, 0.03, 0.12, 0.4, 1.3, 20.0])
+_BENDS = np.linspace(-5, 5, 100)
+_BEND_PRIOR = 1.2  # standard deviation, given that the wear bends at all
+_STEADY_ODDS = 3.0
+_BANDS = 8
+
+
+@dataclass(frozen=True)
+class Warp:
+    bend: float = 0.0  # ln of the pace at the limit over the pace when clean
+    knee: float = 20.0
+    doubt: float = 0.0  # standard deviation of the bend
+
+    def __call__(self, level: Floats) -> Floats:
+        """Keeps 0 and 1 in place."""
+        return _warped(level, self.bend, self.knee) if self.bend else level
+
+    def inverse(self, warped: Floats) -> Floats:
+        if not self.bend:
+            return warped
+        level = np.concatenate([[-2.0], np.linspace(0, 1, 200) ** 2, np.linspace(1.02, 3, 50)])
+        return np.interp(warped, self(level), level)
+
+
+def _warped(level: Floats, bend: Floats | float, knee: Floats | float) -> Floats:
+    whole = np.log1p(1 / knee)
+    power = 1 - bend / whole + 1e-9
+    rise = np.expm1(power * np.log1p(np.maximum(level, 0) / knee))
+    # Below clean there is only noise, which must not be stretched.
+    return np.asarray(rise / np.expm1(power * whole) + np.minimum(level, 0))
+
+
+def fit_warp(paths: Paths) -> Warp:
+    """No warp, unless the paths clearly call for one."""
+    blocks = paths.sample(100).blocks(paths.typical_duration / 24)[0]
+    edges, times = [], []
+    for path in range(len(blocks)):
+        time, level = blocks.one(path)
+        bands, level = min(_BANDS, len(time) - 1), np.sort(level)
+        if bands >= 2 and level[-1] > max(level[0], 0) + 0.01:
+            edge = np.linspace(max(level[0], 0), level[-1], bands + 1)
+            edges.append(np.pad(edge, (0, _BANDS - bands), mode="edge"))
+            times.append(np.diff(np.interp(edges[-1], level, time)))
+    if not edges:
+        return Warp(doubt=_BEND_PRIOR / 2)
+    edge, spent = np.array(edges), np.array(times)
+    spent /= spent.sum(1, keepdims=True)
+    width = edge[:, -1:] - edge[:, :1]
+    freedom = (np.diff(edge) > 0).sum() - len(edge) - 1
+    if freedom < 2:
+        return Warp(doubt=_BEND_PRIOR / 2)
+
+    def misfit(warped: Floats) -> Floats:
+        """Multinomial deviance of the shares of time, each path counting by its growth."""
+        share = np.diff(warped) / (warped[..., -1:] - warped[..., :1])
+        terms = spent * np.log((spent + 1e-12) / (np.maximum(share, 0) + 1e-12))
+        return np.asarray(2 * (width * terms).sum((-1, -2)))
+
+    misfits = misfit(_warped(edge, _BENDS[:, None, None], _KNEES[:, None, None, None]))
+    least = max(misfits.min(), 1e-9)
+
+    def likelihood(of: Floats) -> Floats:
+        return np.asarray(np.maximum(of / least, 1) ** (-freedom / 2))
+
+    prior = np.exp(-0.5 * (_BENDS / _BEND_PRIOR) ** 2) + 0.01
+    bent = likelihood(misfits) * prior / (prior.sum() * len(_KNEES))
+    steady = _STEADY_ODDS * likelihood(misfit(edge))
+    knee = bent.sum(1).argmax()
+    if bent.sum() < 2 * steady:
+        # Only a bend that lasts up to the limit matters for a forecast.
+        lasting = bent[-1] * len(_KNEES)
+        return Warp(doubt=float(np.sqrt(lasting @ _BENDS**2 / (lasting.sum() + steady))))
+    weights = bent[knee] / bent[knee].sum()
+    bend = float(weights @ _BENDS)
+    return Warp(bend, float(_KNEES[knee]), float(np.sqrt(weights @ (_BENDS - bend) ** 2)))
