@@ -83,10 +83,13 @@ def points(
 
 def band(x: Any, low: Any, high: Any, name: str = "", colour: str = MUTED, **more: Any) -> Part:
     """The area between two lines, which must have no gaps."""
-    outline = line([*x, *x[::-1]], [*low, *high[::-1]], name, colour, width=0)
-    return (
-        outline | {"fill": "toself", "fillcolor": faded(colour, 0.16), "hoverinfo": "skip"} | more
-    )
+    return area([*x, *x[::-1]], [*low, *high[::-1]], name, colour) | more
+
+
+def area(x: Any, y: Any, name: str = "", colour: str = MUTED) -> Part:
+    """The inside of an outline."""
+    fill = {"fill": "toself", "fillcolor": faded(colour, 0.16), "hoverinfo": "skip"}
+    return line(x, y, name, colour, width=0) | fill
 
 
 def level(y: float, text: str = "", colour: str = MUTED) -> Part:

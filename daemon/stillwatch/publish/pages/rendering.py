@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ _HERE = Path(__file__).parent
 UNKNOWN = "–"
 
 
+@cache
 def assets() -> dict[str, Path]:
     """Every script and stylesheet, by name. Only the data of the plotly package is used."""
     plotly = find_spec("plotly")
@@ -26,6 +28,12 @@ def assets() -> dict[str, Path]:
         "plotly.js": Path(plotly.origin).parent / "package_data" / "plotly.min.js",
         **{path.name: path for path in (_HERE / "static").iterdir()},
     }
+
+
+def fingerprint(name: str) -> str:
+    """Changes when an asset does, so that browsers may keep it until then."""
+    stat = assets()[name].stat()
+    return f"{stat.st_mtime_ns:x}-{stat.st_size:x}"
 
 
 def render_report(template: str, *, title: str, timezone: str = "UTC", **context: Any) -> str:
@@ -69,5 +77,7 @@ _environment.filters.update(
     number=number, when=_when, duration=duration_words, figure_json=_figure_json
 )
 _environment.globals.update(
-    version=__version__, inline=lambda name: Markup(assets()[name].read_text(encoding="utf-8"))
+    version=__version__,
+    asset=lambda name: f"static/{name}?{fingerprint(name)}",
+    inline=lambda name: Markup(assets()[name].read_text(encoding="utf-8")),
 )

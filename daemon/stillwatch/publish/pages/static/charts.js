@@ -71,9 +71,8 @@ const Charts = (() => {
     const seen = (layout.shapes ?? []).filter((mark) => mark.xref === "paper").map((m) => m.y0);
     for (const { x, y } of data) {
       y.forEach((value, at) => {
-        if (value !== null && (x[at + 1] ?? x[at]) >= from && (x[at - 1] ?? x[at]) <= to) {
-          seen.push(value);
-        }
+        const reach = [x[at - 1] ?? x[at], x[at], x[at + 1] ?? x[at]];
+        if (value !== null && Math.max(...reach) >= from && Math.min(...reach) <= to) seen.push(value);
       });
     }
     if (!seen.length) return;

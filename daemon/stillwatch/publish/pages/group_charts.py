@@ -1,0 +1,147 @@
+"""The charts of one group of twins, which the status page and the replay report share."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stillwatch.publish.pages import charts
+from stillwatch.publish.pages.charts import Figure, Part
+from stillwatch.publish.pages.episodes import Episode
+from stillwatch.status import GroupStatus, Line, SensorStatus, Trends, UnitStatus, WearStatus
+
+_DASHES = ("solid", "dot", "dash", "dashdot")
+
+
+class Panel(NamedTuple):
+    """The arguments of the ``chart`` macro."""
+
+    figure: Figure
+    caption: str
+    note: str = ""
+    id: str = ""
+
+
+def tags_of(unit: UnitStatus) -> dict[str, SensorStatus]:
+    return {tag.name: tag for tag in (*unit.sensors, *unit.conditions)}
+
+
+@dataclass
+class GroupCharts:
+    """Every chart but wear's runs from ``start`` to ``end``, and they zoom together."""
+
+    group: GroupStatus
+    trends: Trends
+    start: float
+    end: float
+
+    def __post_init__(self) -> None:
+        self.units = {unit.name: unit for unit in self.group.units}
+        self.tags = tags_of(self.group.units[0])
+        # With more units than shades, a legend would only mislead: hovering names a line.
+        self._crowded = len(self.units) > len(charts.CALM)
+        self._shades = {name: charts.colour(at, charts.CALM) for at, name in enumerate(self.units)}
+
+    def timed(
+        self, traces: Iterable[Part], marks: Iterable[Part] = (), height: int = 220
+    ) -> Figure:
+        return charts.figure(
+            traces,
+            dates=True,
+            height=height,
+            marks=marks,
+            link=self.group.name,
+            xaxis={"range": [self.start, self.end]},
+            showlegend=True,
+            hovermode="closest" if self._crowded else "x unified",
+        )
+
+    def trace(self, unit: str, line: Line, name: str = "", dash: str = "solid") -> Part:
+        name = name or self.units[unit].label
+        drawn = charts.line(line.time, line.value, name, self._shades[unit], width=1.2, dash=dash)
+        return drawn | {"showlegend": not self._crowded, "opacity": 0.85}
+
+    def sensor(self, name: str, marks: Iterable[Part] = ()) -> Panel:
+        """Every unit's reading, over the range that is normal for any of them."""
+        traces = [self.trace(unit, line) for unit, line in self._lines(name).items()]
+        figure = self.timed([*self._band(name, self.units, "Normal range"), *traces], marks)
+        return Panel(figure, self.tags[name].label, self.tags[name].unit)
+
+    def blamed(self, name: str, episode: Episode) -> Panel:
+        """A sensor beside its twins and its normal range, with the course of an alert marked."""
+        notice, lines = episode.notice, self._lines(name)
+        colour = charts.SEVERITY.get(notice.severity, charts.INK)
+        evidence = next((item for item in notice.evidence if item.sensor == name), None)
+        if notice.unit in self.units:
+            traces = self._band(name, [notice.unit], f"Normal for {self.units[notice.unit].label}")
+        else:
+            traces = self._band(name, self.units, "Normal range")
+        for unit in sorted(lines, key=lambda unit: unit == notice.unit):  # the culprit on top
+            trace = self.trace(unit, lines[unit])
+            if unit == notice.unit:
+                trace |= {"line": {"color": colour, "width": 1.8}, "showlegend": True, "opacity": 1}
+            elif notice.unit and len(lines) == 2:
+                trace["line"]["color"] = charts.CALM[0]
+            traces.append(trace)
+        onset = evidence.since if evidence else notice.since
+        until = episode.resolved.time if episode.resolved else max(self.end, notice.started)
+        marks = [
+            charts.stretch(notice.started, until, "", colour),
+            charts.moment(onset, "began ", charts.INK, side="left"),
+        ]
+        figure = self.timed(traces, marks, height=290)
+        return Panel(figure, self.tags[name].label, self.tags[name].unit)
+
+    def dissimilarities(self, marks: Iterable[Part] = ()) -> list[Panel]:
+        twins: list[Part] = []
+        past: list[Part] = []
+        pairs = set()
+        for unit, others in self.trends.dissimilarities.items():
+            for against, windows in others.items():
+                name = self.units[unit].label
+                if against != "past":
+                    if (against, unit) in pairs:
+                        continue
+                    pairs.add((unit, against))
+                    twin = self.units.get(against)
+                    name += f" and {twin.label if twin else against}"
+                for dash, (window, line) in zip(_DASHES, windows.items(), strict=False):
+                    if any(value is not None for value in line.value):
+                        trace = self.trace(unit, line, f"{name}, {window}", dash)
+                        (past if against == "past" else twins).append(trace)
+        panels = []
+        for traces, caption in ((twins, "between twins"), (past, "against the learned past")):
+            if traces:
+                figure = self.timed(traces, marks)
+                figure["layout"]["yaxis"] |= {"rangemode": "tozero", "hoverformat": ".3f"}
+                panels.append(Panel(figure, f"Dissimilarity {caption}", "d_α"))
+        return panels
+
+    def wear(self, unit: str, wear: WearStatus, tone: str = "") -> Panel | None:
+        """An indicator's recent cycles, and its forecast."""
+        trend = self.trends.wear.get(unit, {}).get(wear.indicator)
+        if not trend or not trend.level.time:
+            return None
+        colour = charts.SEVERITY.get(tone, charts.CALM[0])
+        traces = [charts.line(trend.level.time, trend.level.value, "Measured", charts.CALM[0])]
+        if trend.fan:
+            low, middle, high = (trend.fan[bound] for bound in ("p05", "p50", "p95"))
+            x, y = low.time + high.time[::-1], low.value + high.value[::-1]
+            traces += [
+                charts.area(x, y, "90% range", colour),
+                charts.line(middle.time, middle.value, "Forecast", colour, dash="dot"),
+            ]
+        marks = [charts.level(wear.limit, "limit", charts.SEVERITY.get(tone, charts.MUTED))]
+        word = "cleaned" if len(trend.cleanings) <= 3 else ""
+        marks += [charts.moment(time, word) for time in trend.cleanings]
+        figure = charts.figure(traces, dates=True, height=250, marks=marks, showlegend=True)
+        return Panel(figure, f"{self.units[unit].label}: {wear.label}", wear.unit)
+
+    def _lines(self, name: str) -> Mapping[str, Line]:
+        return {unit: lines[name] for unit, lines in self.trends.sensors.items() if name in lines}
+
+    def _band(self, name: str, units: Iterable[str], words: str) -> list[Part]:
+        tags = [tags_of(self.units[unit])[name] for unit in units]
+        edges = [edge for tag in tags for edge in (tag.low, tag.high) if edge is not None]
+        if not edges:
+            return []
+        return [charts.band([self.start, self.end], [min(edges)] * 2, [max(edges)] * 2, words)]

@@ -1,0 +1,70 @@
+"""The status page. The browser fetches it again and again, and patches in what has changed."""
+
+import time
+
+from stillwatch.publish.pages import wording
+from stillwatch.publish.pages.episodes import Episode, worst
+from stillwatch.publish.pages.group_charts import GroupCharts, Panel
+from stillwatch.publish.pages.rendering import render_report
+from stillwatch.publish.pages.view import Query, View
+from stillwatch.publish.source import Source
+from stillwatch.status import Trends
+
+PAST_ALERTS = 15
+
+
+def render_status_page(source: Source, query: Query) -> str:
+    status = source.status()
+    view = View(source, status, query)
+    group = view.group
+    trends = Trends(sensors={}, dissimilarities={}, wear={})
+    if view.clock is not None:
+        try:
+            trends = source.trends(group.name, view.blamed + view.sensors, view.start, view.end)
+        except KeyError:
+            view.remarks.append("The config has just changed; the charts will be back shortly.")
+    drawn = GroupCharts(group, trends, view.start, view.end)
+
+    live = [alert for entry in view.groups for alert in entry.alerts if alert.tone]
+    wear = _wear_panels(drawn, view.alerts)
+    focused = [drawn.blamed(name, view.focus) for name in view.blamed if view.focus]
+    if view.focus and (panel := wear.get((view.focus.notice.unit, view.focus.notice.indicator))):
+        focused = [panel]
+    past = [episode for episode in view.recent.values() if episode.resolved]
+    past.sort(key=lambda episode: -episode.notice.started)
+    problems = wording.problems(status, source.healthy(), time.time())
+    calm = wording.calm([unit for each in status.groups for unit in each.units])
+    urgent = [problem.title for problem in problems] + [alert.notice.title for alert in live]
+    return render_report(
+        "status.html",
+        title=f"⚠ {urgent[0]}" if urgent else calm.title,
+        timezone=status.timezone,
+        status=status,
+        view=view,
+        wording=wording,
+        problems=problems,
+        live=live,
+        calm=calm,
+        tones={
+            unit.name: worst(alert.tone for alert in view.alerts if alert.notice.unit == unit.name)
+            for unit in group.units
+        },
+        labels={unit.name: unit.label for unit in group.units},
+        focused=focused,
+        sensors=[drawn.sensor(name) for name in view.sensors] if trends.sensors else [],
+        dissimilarities=drawn.dissimilarities(),
+        wear=[panel for panel in wear.values() if panel not in focused],
+        past=past[:PAST_ALERTS],
+    )
+
+
+def _wear_panels(
+    drawn: GroupCharts, alerts: list[Episode]
+) -> dict[tuple[str | None, str | None], Panel]:
+    tones = {(alert.notice.unit, alert.notice.indicator): alert.tone for alert in alerts}
+    return {
+        (unit.name, wear.indicator): panel
+        for unit in drawn.group.units
+        for wear in unit.wear
+        if (panel := drawn.wear(unit.name, wear, tones.get((unit.name, wear.indicator), "")))
+    }
