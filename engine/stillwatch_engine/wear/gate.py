@@ -19,6 +19,7 @@ _FEATURES = 24
 _LANDMARKS = 100
 _LENGTHS = {0.5: 0.1, 1.0: 1.0, 2.0: 1.0, 4.0: 1.0}  # in standard deviations, with prior weights
 _SHARPNESS = {3.0: 0.1, 30.0: 1.0}
+_LOYALTY = 2.0
 _SCREEN = 3000  # with more paths, the gates compete on this many and only the best goes on
 
 
@@ -36,8 +37,12 @@ def cluster(
     *,
     one_shape: bool = False,
     sweeps: int = 25,
+    incumbent: int | None = None,
 ) -> Clustering:
-    """Cluster ``N`` paths with covariates [N, C] in any units; C may be 0, and NaN is unknown."""
+    """Cluster ``N`` paths with covariates [N, C] in any units; C may be 0, and NaN is unknown.
+
+    An ``incumbent`` number of clusters gives way only to a clearly better one.
+    """
     count = len(paths)
     places = standardised(covariates)
     sample = np.sort(np.random.default_rng(0).permutation(count)[:_SCREEN])
@@ -68,7 +73,8 @@ def cluster(
     penalty = np.log(max(count, 8))
     for size in range(2, 0 if clusters else min(MOST_CLUSTERS, count) + 1):
         larger = fitted(size)
-        if larger[0] - penalty <= evidence or len(np.unique(larger[1].argmax(0))) < size:
+        loyalty = _LOYALTY * ((size <= incumbent) * 2 - 1) if incumbent else 0
+        if larger[0] - penalty + loyalty <= evidence or len(np.unique(larger[1].argmax(0))) < size:
             break
         evidence, membership, expected = larger
     shape, pace = paths.fit(membership, one_shape=one_shape)

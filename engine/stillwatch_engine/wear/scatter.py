@@ -34,6 +34,10 @@ class Scatter:
         """The mean over this much time tells the level best."""
         return float(np.sqrt(3 * self.noise * self.shape) / self.pace)
 
+    def shows_growth(self, paths: "Progress") -> bool:
+        """Whether all growth together is 2.5 standard deviations, at a cautious shape."""
+        return bool(min(self.shapes[1] * 1.5, self.shape) * paths.duration.sum() >= 6)
+
 
 def shape_posterior(grid: Floats, log_likelihood: Floats, near: float | None = None) -> Floats:
     """Quantiles over an even grid of ln shape. The prior is vague, or centred on ``near``."""
@@ -63,7 +67,11 @@ def noisy_scatter(paths: Paths, near: float | None = None) -> Scatter | None:
     _, spacing, jumps = paths.steps()
     white = max(-float(np.mean((jumps - pace * spacing)[1:] * (jumps - pace * spacing)[:-1])), 0.0)
     most = 4 * squares.mean() + (1e-4 * pace * step) ** 2
-    least = np.clip(0.5 * white * np.median(spacing) / step * (step > 2 * np.median(spacing)), most * 1e-4, most / 8)
+    least = np.clip(
+        0.5 * white * np.median(spacing) / step * (step > 2 * np.median(spacing)),
+        most * 1e-4,
+        most / 8,
+    )
     noises = np.geomspace(least, most, 20)
     variance = gains * np.exp(-grid)[:, None, None] + noises[:, None]
     fit = -0.5 * (np.log(variance) + squares / variance).sum(-1)

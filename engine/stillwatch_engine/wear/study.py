@@ -108,7 +108,7 @@ def study(
         level = warp.inverse(state.level) if overall.noise else level
         if noisy:
             found = replace(found, shape=shapes[:, 2])
-        if pooled and not growth_is_clear(pooled, state.duration):
+        if pooled and not pooled.shows_growth(state):
             reason = "the growth does not yet stand out from the noise"
         elif limit is not None:
             log_prior = np.log(found.expected + 1e-12)
@@ -119,11 +119,6 @@ def study(
     found = replace(found, pace=found.pace * abs(span))
     reason = None if limit is None else reason
     return Study(found, span < 0, noisy, clean, warp, clean + span * level, lives, reason, tuning)
-
-
-def growth_is_clear(scatter: Scatter, durations: Floats) -> bool:
-    """Whether all growth together is 2.5 standard deviations, at a cautious shape."""
-    return bool(min(scatter.shapes[1] * 1.5, scatter.shape) * durations.sum() >= 6)
 
 
 def _scale(paths: Paths, limit: float | None) -> tuple[bool, float, float]:

@@ -1,0 +1,143 @@
+"""One unit's own record of a wear indicator: hourly medians, and coarser ones for the distant past.
+
+``Log.rows`` is replaced and never written to, so a job on another thread may hold a view of it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.settings import HOUR
+from stillwatch_engine.wear.paths import run_starts
+
+# The columns of a row. AGE is the running time before START. The operating conditions follow LEVEL.
+START, AGE, RUNNING, LEVEL, CONDITIONS = range(5)
+
+FINE_ROWS = 2880  # 120 days of hours
+_FOLD = 6  # fine rows to a coarse one
+_COARSE_ROWS = 7300  # five years
+_WIDTH = 120  # samples kept for one median
+
+
+@dataclass(frozen=True)
+class Slots:
+    """How samples fall into rows: ``size`` periods make a slot, an hour where the period allows."""
+
+    period: float
+    size: int
+    stride: int  # of several samples in a stride, the last one stands for all
+
+    @classmethod
+    def of(cls, period: float) -> "Slots":
+        size = max(round(HOUR / period), 1)
+        stride = -(-size // _WIDTH)
+        return cls(period, size - size % stride, stride)
+
+    @property
+    def seconds(self) -> float:
+        return self.size * self.period
+
+
+@dataclass
+class Log:
+    rows: Floats  # [n, CONDITIONS + C]
+    pending: Floats  # [1 + C, width] the open slot's level and conditions
+    active: Bools  # [width]
+    slot: int | None = None  # the open one; all before it are closed
+    age: float = 0.0
+    folded: int = 0  # how many of the rows are coarse
+
+    @classmethod
+    def empty(cls, slots: Slots, conditions: int) -> "Log":
+        width = slots.size // slots.stride
+        pending = np.full((1 + conditions, width), np.nan)
+        return cls(np.empty((0, CONDITIONS + conditions)), pending, np.zeros(width, dtype=bool))
+
+    def add(self, slots: Slots, index: Ints, values: Floats, active: Bools) -> None:
+        """Take samples in increasing ``index``, with values [n, 1 + C]."""
+        first, opened = int(index[0]) // slots.size, (int(index[-1]) + 1) // slots.size
+        if self.slot is None:
+            self.slot = first
+        if first < self.slot:  # only just after a change of period
+            active, opened = active & (index // slots.size >= self.slot), max(opened, self.slot)
+        if opened == self.slot:
+            if active.any():
+                place = index[active] % slots.size // slots.stride
+                self.pending[:, place], self.active[place] = values[active].T, True
+            return
+        if not active.all():
+            index, values = index[active], values.compress(active, axis=0)
+        slot = index // slots.size
+        numbers = np.concatenate([[self.slot], slot, [opened]])
+        starts = run_starts(numbers)
+        row = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(numbers)))[1:-1]
+        cell = row * len(self.active) + (index - slot * slots.size) // slots.stride
+        grid = np.full((len(self.pending), len(starts), len(self.active)), np.nan)
+        used = np.zeros(grid.shape[1:], dtype=bool)
+        grid[:, 0], used[0] = self.pending, self.active
+        for column, value in zip(grid, values.T, strict=True):
+            column.ravel()[cell] = value
+        used.ravel()[cell] = True
+        self.slot, self.pending, self.active = opened, grid[:, -1].copy(), used[-1].copy()
+
+        step = slots.stride * slots.period
+        running = used[:-1].sum(1) * step
+        ages = np.cumsum(np.append(self.age, running))
+        start = numbers[starts[:-1]] * slots.seconds + used[:-1].argmax(1) * step
+        rows = np.column_stack([start, ages[:-1], running, *medians(grid[:, :-1])])
+        self.age = float(ages[-1])
+        self.rows = np.concatenate([self.rows, rows[~np.isnan(rows[:, LEVEL])]])
+
+    def carried(self, old: Slots, new: Slots, conditions: list[int]) -> "Log":
+        """A copy for other slots, with the conditions at these positions; -1 is a new one."""
+        log = Log.empty(new, len(conditions))
+        kept = [0, *(at + 1 if at >= 0 else -1 for at in conditions)]
+        levels = np.pad(self.rows[:, LEVEL:], ((0, 0), (0, 1)), constant_values=np.nan)
+        log.rows = np.hstack([self.rows[:, :LEVEL], levels[:, kept]])
+        log.age, log.folded = self.age, self.folded
+        if old == new:
+            log.pending = np.pad(self.pending, ((0, 1), (0, 0)), constant_values=np.nan)[kept]
+            log.slot, log.active = self.slot, self.active.copy()
+        elif self.slot is not None:
+            log.slot = int(np.ceil(self.closed(old) / new.seconds))
+        return log
+
+    def closed(self, slots: Slots) -> float:
+        """The time before which no row will be added."""
+        return 0.0 if self.slot is None else self.slot * slots.seconds
+
+    def before(self, time: float) -> Floats:
+        return self.rows[: self.rows[:, START].searchsorted(time)]
+
+    def fold(self, time: float) -> None:
+        """Coarsen what lies long before ``time``, and forget what lies years before it."""
+        count = (len(self.before(time)) - self.folded - FINE_ROWS) // _FOLD
+        if count <= 0:
+            return
+        end = self.folded + count * _FOLD
+        groups = self.rows[self.folded : end].reshape(count, _FOLD, -1)
+        coarse = medians(groups.swapaxes(1, 2))
+        coarse[:, :RUNNING] = groups[:, 0, :RUNNING]
+        coarse[:, RUNNING] = groups[..., RUNNING].sum(1)
+        coarse = np.concatenate([self.rows[: self.folded], coarse])[-_COARSE_ROWS:]
+        self.rows, self.folded = np.concatenate([coarse, self.rows[end:]]), len(coarse)
+
+
+def medians(values: Floats) -> Floats:
+    """Along the last axis, skipping NaN. Several times as fast as ``np.nanmedian``."""
+    ordered = np.sort(values)
+    count = np.full((*values.shape[:-1], 1), values.shape[-1])
+    holed = np.isnan(ordered[..., -1])
+    count[holed] -= np.isnan(ordered[holed]).sum(-1, keepdims=True)
+    low, high = (np.take_along_axis(ordered, at, -1) for at in ((count - 1) // 2, count // 2))
+    return (low[..., 0] + high[..., 0]) / 2
+
+
+def middles(rows: Floats, clock: int = START) -> Floats:
+    """The middle of each row in event time, or with ``AGE`` in running time."""
+    return rows[:, clock] + rows[:, RUNNING] / 2
+
+
+def robust_sd(values: Floats) -> float:
+    return float(1.4826 * medians(abs(values - medians(values))))

@@ -1,0 +1,81 @@
+"""The part of an indicator that follows the operating conditions at once, and is not wear.
+
+It is learned from changes over a few hours, in which wear hardly moves. The effect may be curved,
+and may grow with the wear, as a pressure drop's does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch_engine.arrays import Floats
+from stillwatch_engine.wear.cleanings import stops
+from stillwatch_engine.wear.history import CONDITIONS, LEVEL, medians, robust_sd
+
+_LAG = 3  # rows; long enough for a column to settle
+_LEAST_ROWS = 8
+_PRIORS = np.array([1.0, 0.02, 0.05])  # of the three kinds of term, in spans for one deviation
+
+
+@dataclass(frozen=True)
+class Load:
+    usual: Floats  # [C]
+    scale: Floats  # [C] infinite for a condition that plays no part
+    effects: Floats  # [3, C] linear, square, and growing with the level
+    middle: float = 0.0
+
+    @classmethod
+    def none(cls, conditions: int) -> "Load":
+        return cls(np.zeros(conditions), np.full(conditions, np.inf), np.zeros((3, conditions)))
+
+    def levels(self, rows: Floats) -> Floats:
+        """What the indicator would have read under the usual conditions."""
+        if not self.effects.any():
+            return rows[:, LEVEL]
+        away = self._away(rows)
+        linear, square, growing = self.effects
+        level = rows[:, LEVEL] - self.middle - away @ linear - (away * away) @ square
+        return np.asarray(self.middle + level / np.maximum(1 + away @ growing, 0.3))
+
+    def _away(self, rows: Floats) -> Floats:
+        away = (rows[:, CONDITIONS:] - self.usual) / self.scale
+        away[np.isnan(away)] = 0
+        return np.asarray(away)
+
+
+def fit_load(rows: Floats, usable: list[int], span: float) -> Load:
+    """From the conditions at the ``usable`` positions; ``span`` runs from clean to the limit."""
+    load = Load.none(rows.shape[1] - CONDITIONS)
+    for column in usable if len(rows) >= _LEAST_ROWS else []:
+        known = rows[:, CONDITIONS + column]
+        known = known[~np.isnan(known)]
+        if len(known) and np.ptp(known):
+            load.usual[column], load.scale[column] = known.mean(), known.std()
+    if np.isinf(load.scale).all():
+        return load
+    level, away = rows[:, LEVEL], load._away(rows)
+    middle = float(level.mean())
+    change = level[_LAG:] - level[:-_LAG]
+    moved = away[_LAG:] - away[:-_LAG]
+    known = ~np.isnan(rows[:, CONDITIONS:])
+    moved *= known[_LAG:] & known[:-_LAG]
+    # A stop after which half of the wear is gone was a cleaning, whatever else changed with it.
+    stopped = np.cumsum(stops(rows))
+    kept = (stopped[_LAG:] == stopped[:-_LAG]) | (change / span > -0.5)
+    ridge = np.append(0, np.repeat((_PRIORS * span) ** -2.0, len(load.usual)))
+    weight, noise = kept * 1.0, max(robust_sd(change), 1e-4 * abs(span))
+    for _ in range(5):
+        wear = (level[_LAG:] + level[:-_LAG] - 2 * middle) / (2 * span)
+        both = away[_LAG:] + away[:-_LAG]
+        design = np.column_stack([np.ones(len(moved)), moved, moved * both, moved * wear[:, None]])
+        weighted = design.T * weight / (_LAG * noise**2)
+        solved = np.linalg.solve(
+            weighted @ design + np.diag(ridge + 1e-12 / span**2), weighted @ change
+        )
+        misfit = change - design @ solved
+        noise = max(1.4826 * float(medians(abs(misfit))), 1e-4 * abs(span))
+        weight = kept / (1 + (misfit / (4 * noise)) ** 2) ** 2
+        effects = solved[1:].reshape(3, -1) / np.array([[1], [1], [span]])
+        load = Load(load.usual, load.scale, effects, middle)
+        level = load.levels(rows)
+    return load
