@@ -46,7 +46,7 @@ class Hook:
 
     def __init__(self, port=0, tls=None):
         self.requests = []
-        self.default = 200  # a status or a Reply
+        self.default = 200  # a status, a Reply, or a function from the body to either
         self._replies = deque()
         self._closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
@@ -99,6 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
         hook = self.server.hook
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         reply = hook._replies.popleft() if hook._replies else hook.default
+        reply = reply(body) if callable(reply) else reply
         reply = reply if isinstance(reply, Reply) else Reply(reply)
         hook.requests.append(
             Request(self.command, self.path, self.headers, body, time.time(), reply.status)
