@@ -1,0 +1,102 @@
+"""The axes along which a view's inputs can leave the reference, and what that costs in trust.
+
+No effect can be much larger than the reference would have revealed. So each standard deviation
+beyond the learned range widens a line by a share of the effect that was fitted, and by the slow
+scatter that was left, in which an unseen effect could have hidden.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch_engine.arrays import Floats, Ints
+from stillwatch_engine.drift.filters import TAPS
+
+BEND = 0.3  # share of a fitted effect by which it may be wrong outside the learned range
+UNLIKE = 0.15  # share of a common move by which twins may differ
+HIDDEN = 1.5  # slow residual deviations that one deviation of an input may have caused unseen
+THINNEST = 0.15  # the least spread that a combination of conditions is credited with
+SETTLING = 0.3  # share of a move of the conditions that the fitted lags may miss
+
+
+@dataclass(frozen=True)
+class Axes:
+    """A axes, and the slack of T series for each unit by which an axis exceeds its reach."""
+
+    weights: Floats  # [A, columns]
+    offsets: Floats  # [A]
+    reach: Floats  # [A]
+    lasting: Floats  # [T, A]
+    passing: Floats  # [T, A]
+
+
+def least_spread(centre: Floats) -> Floats:
+    """The spread credited to a condition that never moved."""
+    return np.maximum(1e-3 * np.abs(centre), 1e-6)
+
+
+def _picks(width: int, channels: Ints, tap: int) -> Floats:
+    return np.eye(width)[channels * TAPS + tap]
+
+
+def _within(weights: Floats, columns: Floats, lasting: Floats, passing: Floats) -> Axes:
+    """Axes that are trusted over the range that they had."""
+    values = weights @ columns
+    low, high = values.min(axis=1), values.max(axis=1)
+    return Axes(weights, -(low + high) / 2, (high - low) / 2, lasting, passing)
+
+
+def _moving(weights: Floats, columns: Floats, slack: Floats) -> Axes:
+    """Axes that are trusted only while as steady as they usually were."""
+    reach = 3 * np.median(np.abs(weights @ columns[:, ::4]), axis=1)
+    return Axes(weights, np.zeros(len(weights)), reach, slack, slack)
+
+
+def condition_axes(
+    columns: Floats, conditions: Ints, centre: Floats, effects: Floats, scatter: Floats
+) -> list[Axes]:
+    """For one unit. ``effects`` [T, C] is the lasting effect of each condition on each series."""
+    fast, slow = (_picks(len(columns), conditions, tap) for tap in (1, 3))
+    spread = np.maximum((fast @ columns).std(axis=1), least_spread(centre))
+    standard = fast / spread[:, None]
+    values = standard @ columns
+    values -= values.mean(axis=1, keepdims=True)
+    variances, directions = np.linalg.eigh(values @ values.T / values.shape[1])
+    shown = np.sqrt(np.clip(variances, THINNEST**2, 1))
+    effects = np.abs(effects) * spread
+    # Conditions that moved only together have not shown which of them had the effect.
+    fitted = (effects @ np.abs(directions)) * (BEND + 1 - shown)
+    lasting = fitted + HIDDEN * scatter[:, None] / shown
+    unknown = (values.std(axis=1) < 0.5) * scatter[:, None]
+    return [
+        _within(directions.T @ standard, columns, lasting, 0 * lasting),
+        _moving((fast - slow) / spread[:, None], columns, SETTLING * effects + unknown),
+    ]
+
+
+def imbalance_axes(
+    both: Floats, conditions: Ints, centre: Floats, effects: Floats, scatter: Floats
+) -> list[Axes]:
+    """For twins, whose conditions may differ by more than they did, or be on the move."""
+    width = len(both) // 2
+    fast, slow = (_picks(width, conditions, tap) for tap in (1, 3))
+    apart = np.hstack([fast, -fast])
+    own = np.maximum((fast @ both[:width]).std(axis=1), least_spread(centre))
+    spread = np.maximum((apart @ both).std(axis=1), THINNEST * own)
+    effects = np.abs(effects) * spread
+    shown = np.minimum(spread / own, 1)
+    lasting = effects * (BEND + (1 - shown) / 2) + HIDDEN * scatter[:, None]
+    unknown = (shown <= THINNEST) * scatter[:, None]
+    change = np.hstack([fast - slow, slow - fast])
+    return [
+        _within(apart / spread[:, None], both, lasting, 0 * lasting),
+        _moving(change / spread[:, None], both, SETTLING * effects + unknown),
+    ]
+
+
+def common_axes(both: Floats, sensors: Ints, spread: Floats) -> list[Axes]:
+    """For twins that move together, further or faster than they did."""
+    now, fast, slow = (_picks(len(both) // 2, sensors, tap) for tap in (0, 2, 4))
+    mean, change = (np.hstack([pick, pick]) / (2 * spread[:, None]) for pick in (fast, now - slow))
+    slack = UNLIKE * np.diag(spread)
+    return [_within(mean, both, slack, 0 * slack), _within(change, both, 2 * slack, 2 * slack)]

@@ -1,0 +1,151 @@
+"""Which readings are evidence, and which sensors are stuck or missing.
+
+A held value, a lone glitch and a value repeated for longer than is usual are no evidence. Rows in
+which a unit has nothing fresh are a gap, and count for nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch_engine.arrays import Bools, Floats, Ints, Singles
+from stillwatch_engine.compiled import compiled
+
+FINE, STUCK, MISSING = range(3)
+LARGEST = 1e15  # readings are clipped to this, so that their squares fit in single precision
+
+# What is normal for a sensor. NaN in the first place means that it is still learning.
+USUAL_REPEATS, STUCK_AFTER, MISSING_AFTER, GLITCH, FLOOR, CEILING = range(6)
+# What is remembered of it.
+LAST, GOOD, REPEATS, ABSENT, MOST_REPEATS, MOST_ABSENT, CHANGES, TROUBLE, SINCE = range(9)
+
+MARGIN = 3  # times the longest run seen in health
+SHORTEST_STUCK = 8
+SHORTEST_MISSING = 15
+SHORTEST_WHILE_LEARNING = 60
+ENOUGH_CHANGES = 30  # a sensor that has changed less often may rest for any time
+
+
+@dataclass
+class Screen:
+    memory: Floats  # [U, S, 9]
+
+    @classmethod
+    def create(cls, units: int, sensors: int) -> "Screen":
+        return cls(np.zeros((units, sensors, SINCE + 1)))
+
+    def apply(
+        self, index: Ints, active: Bools, sensors: Floats, fresh: Bools, habits: Floats
+    ) -> tuple[Floats, Bools, Floats]:
+        """The usable readings [n, U, S], the rows that count [n, U], and changes of trouble.
+
+        A change is (row, unit, sensor, trouble, index of its onset, last value).
+        """
+        usable = np.empty(sensors.shape)
+        live = np.empty(active.shape, bool)
+        changes = np.empty((usable.size, 6))
+        count = _screen(
+            index, active, sensors, fresh,
+            habits, self.memory, usable, live, changes,
+        )  # fmt: skip
+        return usable, live, changes[:count]
+
+
+def learn_habits(readings: Singles) -> Floats:
+    """The limits for one sensor, from its reference readings (NaN where it gave none)."""
+    seen = np.flatnonzero(~np.isnan(readings))
+    habits = np.array([np.inf, np.inf, np.inf, np.inf, -np.inf, np.inf])
+    if len(seen) < 2:
+        return habits
+    habits[MISSING_AFTER] = max(SHORTEST_MISSING, MARGIN * _longest(np.diff(seen)))
+    values = readings[seen].astype(float)
+    steps = np.diff(values)
+    starts = np.flatnonzero(np.r_[True, steps != 0])
+    if len(starts) < ENOUGH_CHANGES:
+        return habits
+    runs, levels = np.diff(starts, append=len(values)), values[starts]
+    for end, value in (FLOOR, levels.min()), (CEILING, levels.max()):
+        if runs[levels == value].max() > 2:  # it saturates there
+            habits[end] = value
+    runs = runs[(levels > habits[FLOOR]) & (levels < habits[CEILING])]
+    if len(runs) >= ENOUGH_CHANGES:
+        habits[USUAL_REPEATS] = np.quantile(runs, 0.999, method="lower") - 1
+        habits[STUCK_AFTER] = max(SHORTEST_STUCK, MARGIN * _longest(runs))
+    habits[GLITCH] = 2.5 * np.quantile(np.abs(steps[steps != 0]), 0.95)
+    return habits
+
+
+def _longest(runs: Ints) -> float:
+    """The longest run, leaving out one or two that dwarf all others: those were faults."""
+    top = np.sort(runs)[-3:]
+    return float(top[top <= 10 * top[0]].max())
+
+
+@compiled
+def _screen(
+    index: Ints, active: Bools, sensors: Floats, fresh: Bools,
+    habits: Floats, memory: Floats, usable: Floats, live: Bools, changes: Floats,
+) -> int:  # fmt: skip
+    count = 0
+    for r in range(sensors.shape[0]):
+        for u in range(sensors.shape[1]):
+            heard = False
+            for s in range(sensors.shape[2]):
+                heard |= fresh[r, u, s]
+                usable[r, u, s] = np.nan
+            live[r, u] = heard and active[r, u]
+            if not live[r, u]:
+                continue
+            for s in range(sensors.shape[2]):
+                x = sensors[r, u, s]
+                learning = np.isnan(habits[u, s, USUAL_REPEATS])
+                trouble = memory[u, s, TROUBLE]
+                if np.isfinite(x) and fresh[r, u, s]:
+                    x = min(max(x, -LARGEST), LARGEST)
+                    if memory[u, s, CHANGES] > 0:
+                        absent = max(memory[u, s, MOST_ABSENT], memory[u, s, ABSENT])
+                        memory[u, s, MOST_ABSENT] = absent
+                    memory[u, s, ABSENT] = 0
+                    glitch = False
+                    if x == memory[u, s, LAST] and memory[u, s, CHANGES] > 0:
+                        if habits[u, s, FLOOR] != x and habits[u, s, CEILING] != x:
+                            memory[u, s, REPEATS] += 1
+                    else:
+                        repeats = max(memory[u, s, MOST_REPEATS], memory[u, s, REPEATS])
+                        memory[u, s, MOST_REPEATS] = repeats
+                        memory[u, s, REPEATS] = 0
+                        memory[u, s, CHANGES] += 1
+                        memory[u, s, SINCE] = index[r]
+                        # A leap counts from its second reading on.
+                        leap = abs(x - memory[u, s, GOOD]) > habits[u, s, GLITCH]
+                        glitch = leap and memory[u, s, GOOD] == memory[u, s, LAST]
+                    memory[u, s, LAST] = x
+                    limit = habits[u, s, STUCK_AFTER]
+                    if learning and memory[u, s, CHANGES] >= ENOUGH_CHANGES:
+                        limit = 2 * MARGIN * (memory[u, s, MOST_REPEATS] + 1)
+                        limit = max(limit, SHORTEST_WHILE_LEARNING)
+                    stuck = memory[u, s, REPEATS] >= limit
+                    stuck |= trouble == STUCK and memory[u, s, REPEATS] > 0
+                    trouble = STUCK if stuck else FINE
+                    if not (glitch or memory[u, s, REPEATS] > habits[u, s, USUAL_REPEATS]):
+                        memory[u, s, GOOD] = x
+                        usable[r, u, s] = x
+                elif not np.isfinite(x):
+                    if memory[u, s, ABSENT] == 0:
+                        memory[u, s, SINCE] = index[r]
+                    memory[u, s, ABSENT] += 1
+                    limit = habits[u, s, MISSING_AFTER]
+                    if learning and memory[u, s, CHANGES] >= ENOUGH_CHANGES:
+                        limit = max(SHORTEST_WHILE_LEARNING, MARGIN * memory[u, s, MOST_ABSENT])
+                    if memory[u, s, ABSENT] >= limit:
+                        trouble = MISSING
+                if trouble != memory[u, s, TROUBLE]:
+                    memory[u, s, TROUBLE] = trouble
+                    changes[count, 0] = r
+                    changes[count, 1] = u
+                    changes[count, 2] = s
+                    changes[count, 3] = trouble
+                    changes[count, 4] = memory[u, s, SINCE]
+                    changes[count, 5] = memory[u, s, LAST]
+                    count += 1
+    return count
