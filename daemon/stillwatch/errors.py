@@ -1,6 +1,7 @@
 """The error that a user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -19,3 +20,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
         return f"did you mean {names[close[0]]!r}?"
     listed = list(names.values())
     return f"known: {', '.join(listed[:20]) or 'none'}{', …' if len(listed) > 20 else ''}"
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Reports a ValueError as the user's mistake at ``place``, such as an option's name."""
+    try:
+        yield
+    except ValueError as error:
+        raise UserError(f"{place}: {error}") from None

@@ -10,6 +10,8 @@ from msgspec import Struct
 from stillwatch.notice import Notice
 from stillwatch_engine.findings import Life
 
+EVERY_GROUP = "*"  # the group of an alert about the whole plant
+
 UnitState = Literal["waiting", "learning", "watching", "stopped", "settling", "paused", "silent"]
 
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 MICRO = 1_000_000
 EARLIEST = 946_684_800  # 2000-01-01: an earlier time is a clock that was never set
+MOST_AHEAD = 300  # seconds by which a plant's clock may lead ours
 
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _TERM = r"(\d+(?:\.\d+)?)\s*(ms|w|d|h|m|s)(?:eeks?|ays?|ours?|in(?:ute)?s?|ec(?:ond)?s?)?\s*"

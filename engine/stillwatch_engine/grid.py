@@ -2,7 +2,7 @@
 
 Invariants. Only a valid sensor reading moves its unit's clock, so a shared feed meter cannot make
 a unit's backlog late. A sample closes when the clock reaches its end plus ``lateness``; a reading
-for a closed sample is late and changes nothing. A closed sample waits until the twins have closed
+for a closed sample is late and changes no sample. A closed sample waits until the twins have closed
 theirs, unless they are more than ``twin_wait`` behind. Readings are taken strictly one at a time,
 so batching cannot change the outcome.
 """
@@ -30,6 +30,8 @@ LATE = 4  # a count of late readings
 HEAD, WAITING = 5, 6  # the ring of closed samples that wait for a twin
 # The last axis of Grid.open; a HOLD of -1 ends an earlier value's hold.
 TOTAL, COUNT, LAST, HOLD = range(4)
+# The last axis of Grid.held: the value, the sample it came from, and the last in which it holds.
+VALUE, FROM, TO = range(3)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ class Samples:
     values: Floats  # [n, U, C]
     fresh: Bools  # [n, U, C]
 
+    def tags(self, names: tuple[str, ...]) -> dict[str, Floats]:
+        """Each channel's [n, U] values by name, for an ``Expression``."""
+        return {name: self.values[:, :, at] for at, name in enumerate(names)}
+
 
 @dataclass
 class Grid:
@@ -71,7 +77,7 @@ class Grid:
     holds: Ints  # [C]
     units: Ints  # [U, 7]
     open: Floats  # [U, lateness + 2, C, 4] by index modulo the length
-    held: Floats  # [U, C, 2] the value, and the last sample in which it holds
+    held: Floats  # [U, C, 3]
     queue_index: Ints  # [U, Q]
     queue_values: Floats  # [U, Q, C]
     queue_fresh: Bools  # [U, Q, C]
@@ -93,11 +99,22 @@ class Grid:
             holds=np.array(holds + (FOREVER,) * (channels - len(holds))),
             units=units,
             open=np.zeros((count, settings.lateness + 2, channels, 4)),
-            held=np.full((count, channels, 2), float(UNSET)),
+            held=np.full((count, channels, 3), float(UNSET)),
             queue_index=np.zeros(queue[:2], np.int64),
             queue_values=np.zeros(queue),
             queue_fresh=np.zeros(queue, np.bool_),
         )
+
+    def adopt(self, old: "Grid", before: Settings, after: Settings) -> None:
+        """Takes over a finished grid's clocks and held values, for the names that remain."""
+        tags = [name for name in after.channels if name in before.channels]
+        mine = [after.channels.index(name) for name in tags]
+        theirs = [before.channels.index(name) for name in tags]
+        for unit, name in enumerate(after.units):
+            if name in before.units:
+                was = before.units.index(name)
+                self.units[unit, :HEAD] = old.units[was, :HEAD]
+                self.held[unit, mine] = old.held[was, theirs]
 
     def clock(self, unit: int) -> float | None:
         """The time of the unit's newest valid sensor reading, in seconds."""
@@ -108,7 +125,7 @@ class Grid:
         return int(self.units[unit, LATE])
 
     def add(self, readings: Readings, *, finish: bool = False) -> Iterator[Samples]:
-        """Yields the samples that become ready. ``finish`` closes the rest, as a file's end does."""
+        """Yields the samples that become ready. ``finish`` closes the rest, as at a file's end."""
         count, depth, channels = self.queue_values.shape
         taken, done = 0, False
         while not done:
@@ -117,10 +134,8 @@ class Grid:
             index, present = np.empty(room, np.int64), np.empty((room, count), np.bool_)
             values = np.empty((room, count, channels))
             fresh = np.empty((room, count, channels), np.bool_)
-            taken, rows, done = _sample(
-                *vars(self).values(), *vars(readings).values(), taken, finish,
-                index, present, values, fresh,
-            )  # fmt: skip
+            state = *vars(self).values(), *vars(readings).values()
+            taken, rows, done = _sample(*(*state, taken, finish, index, present, values, fresh))
             if rows:
                 yield Samples(index[:rows], present[:rows], values[:rows], fresh[:rows])
 
@@ -145,16 +160,16 @@ def _sample(
             for c in range(channels):
                 n = slots[u, slot, c, COUNT]
                 if n > 0:
-                    held[u, c, 0] = level = slots[u, slot, c, LAST]
-                    held[u, c, 1] = k + slots[u, slot, c, HOLD]
+                    held[u, c, VALUE] = level = slots[u, slot, c, LAST]
+                    held[u, c, FROM], held[u, c, TO] = k, k + slots[u, slot, c, HOLD]
                     if c < first_state:
                         level = slots[u, slot, c, TOTAL] / n
                     if c < sensors:
                         units[u, FILLED] = k + fill
                 else:
                     if slots[u, slot, c, HOLD] < 0:
-                        held[u, c, 1] = UNSET
-                    level = held[u, c, 0] if k <= held[u, c, 1] else np.nan
+                        held[u, c, TO] = UNSET
+                    level = held[u, c, VALUE] if k <= held[u, c, TO] else np.nan
                 queue_values[u, place, c], queue_fresh[u, place, c] = level, n > 0
                 slots[u, slot, c, TOTAL] = slots[u, slot, c, COUNT] = slots[u, slot, c, HOLD] = 0
             if k <= units[u, FILLED]:
@@ -214,8 +229,8 @@ def _sample(
         first = units[u, CLOSED]
         if first == UNSET or sample < first:
             units[u, LATE] += first != UNSET and not np.isnan(value[i])
-            if c >= sensors and not np.isnan(value[i]) and (first == UNSET or held[u, c, 1] < 0):
-                held[u, c, 0], held[u, c, 1] = value[i], FOREVER  # an old set-point still stands
+            if c >= sensors and sample >= held[u, c, FROM]:  # a late set-point stands from now on
+                held[u, c, VALUE], held[u, c, FROM], held[u, c, TO] = value[i], sample, FOREVER
             continue
         # What cannot move the clock may lie beyond the ring, and then takes its newest slot.
         at = slot if sample < first + ring else (first + ring - 1) % ring

@@ -1,6 +1,9 @@
 """Samples of one group, as the analyses receive them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
 
@@ -28,3 +31,8 @@ class Observations:
 
     def __getitem__(self, rows: slice | Bools | Ints) -> "Observations":
         return Observations(**{name: array[rows] for name, array in vars(self).items()})
+
+    @staticmethod
+    def join(parts: Sequence["Observations"]) -> "Observations":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Observations(*map(np.concatenate, columns))

@@ -2,9 +2,13 @@
 
 import os
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
+from stillwatch import __version__
+from stillwatch.cli import check, compare, demo, export, importing, operate, replay, run, status
 from stillwatch.errors import UserError
 
 app = typer.Typer(
@@ -15,8 +19,46 @@ app = typer.Typer(
 )
 
 
+_PANELS: dict[str, dict[str, Callable[..., None]]] = {
+    "Getting started": {
+        "demo": demo.demo,
+        "check": check.check,
+        "import": importing.import_files,
+        "run": run.run,
+    },
+    "History files": {
+        "compare": compare.compare,
+        "replay": replay.replay,
+    },
+    "A running daemon": {
+        "status": status.status,
+        "rebaseline": operate.rebaseline,
+        "shelve": operate.shelve,
+        "pause": operate.pause,
+        "resume": operate.resume,
+        "cleaned": operate.cleaned,
+        "test-alert": operate.test_alert,
+        "export": export.export,
+        "backup": export.backup,
+    },
+}
+for _panel, _commands in _PANELS.items():
+    for _name, _command in _commands.items():
+        app.command(_name, rich_help_panel=_panel)(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"stillwatch {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _group() -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     pass
 
 

@@ -1,6 +1,7 @@
 """The kinds of value that config sections share."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -49,7 +50,7 @@ class UnknownKey(ValueError):
         self.key = key
 
 
-def _seconds(given: Any) -> float:
+def seconds(given: Any) -> float:
     return 0.0 if given in (0, "0") else parse_duration(str(given))
 
 
@@ -63,7 +64,7 @@ def _printable(name: str) -> str:
     return name
 
 
-Duration = Annotated[float, BeforeValidator(_seconds, json_schema_input_type=str)]
+Duration = Annotated[float, BeforeValidator(seconds, json_schema_input_type=str)]
 """Seconds, written like 30s, 15m, 12h or 7d."""
 Span = Annotated[Duration, Field(gt=0)]
 LocalPath = Annotated[Path, AfterValidator(_beside_config)]
@@ -111,3 +112,16 @@ class Secret(Section):
         except (OSError, UnicodeDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
             raise UserError(f"cannot read the secret in {path}: {cause}") from None
+
+
+def secrets_in(value: object) -> Iterator[Secret]:
+    """Every secret in a section, at any depth."""
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, Section):
+        yield from secrets_in([getattr(value, name) for name in type(value).model_fields])
+    elif isinstance(value, dict):
+        yield from secrets_in(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from secrets_in(item)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from stillwatch.config.fields import Duration, Name, Section, Span
+from stillwatch.config.fields import Duration, Name, Section, Span, seconds
 from stillwatch.errors import suggest
 from stillwatch_engine.expression import Expression
 from stillwatch_engine.settings import DAY
@@ -38,7 +38,12 @@ def _parses(text: str) -> str:
 
 
 Formula = Annotated[str, AfterValidator(_parses)]
-Hold = Duration | Literal["forever"]
+Hold = Annotated[
+    Annotated[float, Field(ge=0)] | Literal["forever"],
+    BeforeValidator(
+        lambda given: given if given == "forever" else seconds(given), json_schema_input_type=str
+    ),
+]
 
 
 class Unit(Section):

@@ -11,8 +11,9 @@ from pydantic import Field, field_validator, model_validator
 from stillwatch.config.broker import Broker
 from stillwatch.config.fields import LocalPath, Name, Section, Span
 from stillwatch.config.groups import Group, Hold, Tuning
-from stillwatch.config.receivers import Heartbeat, Receiver, SeverityRule
+from stillwatch.config.receivers import Heartbeat, Receiver, SeverityRule, check_receivers
 from stillwatch.config.sources import Source, check_sources
+from stillwatch.errors import UserError, suggest
 from stillwatch.times import duration_label, parse_zone
 from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings
 
@@ -69,12 +70,34 @@ class Config(Tuning):
         return parse_address(self.listen)
 
     @property
+    def local_address(self) -> tuple[str, int]:
+        """Where this machine reaches the daemon, even if it listens on every address."""
+        host, port = self.address
+        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
+
+    @property
     def page_url(self) -> str:
         """The status page's address, without a slash at the end."""
-        host, port = self.address
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        host, port = self.local_address
         local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         return (self.external_url or local).rstrip("/")
+
+    def broker(self) -> Broker:
+        """Raises UserError for a config that serves only for files."""
+        if self.mqtt is None or not self.sources:
+            raise UserError("the daemon needs mqtt.url, and at least one topic under sources")
+        return self.mqtt
+
+    def units_of(self, target: str | None) -> list[str]:
+        """The unit or the group's units that a user has named; all of them for None."""
+        if target is None:
+            return list(self.group_of)
+        if target in self.group_of:
+            return [target]
+        if target in self.groups:
+            return list(self.groups[target].units)
+        hint = suggest(target, [*self.group_of, *self.groups])
+        raise UserError(f"there is no unit or group {target!r}; {hint}")
 
     def unit_label(self, unit: str) -> str:
         group = self.groups.get(self.group_of.get(unit, ""))
@@ -162,6 +185,7 @@ class Config(Tuning):
                     f"lateness and twin_wait may be at most {MOST_PERIODS_OPEN:,} periods"
                 )
         check_sources(self.sources, self.groups)
+        check_receivers(self.webhooks, self.severity, self.groups)
         return self
 
 

@@ -27,7 +27,7 @@ class Dialer:
         self._broker = broker
         self._client_id = client_id
         self._persistent = persistent
-        self._password = broker.password.reveal() if broker.password else None
+        self.password = broker.password.reveal() if broker.password else None
         self._context = _tls_context(broker) if broker.encrypted else None
 
     def dial(self, version_5: bool) -> Client:
@@ -44,7 +44,7 @@ class Dialer:
         )
         client.ws_set_options((url.path or "/mqtt") + (f"?{url.query}" if url.query else ""))
         if broker.username:
-            client.username_pw_set(broker.username, self._password)
+            client.username_pw_set(broker.username, self.password)
         if self._context:
             client.tls_set_context(self._context)
         if version_5:

@@ -103,6 +103,11 @@ class Link:
             # The broker answers this only after refilling its window from the queue.
             self._barrier = client.unsubscribe(BARRIER)[1], self._messages
 
+    def same_as(self, other: "Link") -> bool:
+        """Whether replacing ``other`` by this would change nothing. Certificates may be renewed."""
+        mine, theirs = ((it.broker, it.filters, it._dialer.password) for it in (self, other))
+        return mine == theirs and not self.broker.encrypted
+
     def publish(self, topic: str, payload: bytes) -> None:
         if self._client:
             self._client.publish(topic, payload)
@@ -202,7 +207,7 @@ class Link:
             else:
                 self._report("subscription", phrase)  # the other topics go on
             return
-        if self._problem is None or self._logged.pop(self._problem[0], None):
+        if self._problem is None or self._logged.pop(self._problem[0], 0.0):
             version = "5" if self._version_5 else "3.1.1"
             log.info("Subscribed at %s over MQTT %s", self.status().url, version)
         self.subscribed, self._problem = True, None

@@ -21,6 +21,7 @@ from stillwatch.plant.tags import (
     WEAR_LIMIT,
     WEAR_SENSOR,
     Tag,
+    row,
 )
 
 __all__ = [
@@ -42,5 +43,6 @@ __all__ = [
     "Scenario",
     "Stop",
     "Tag",
+    "row",
     "simulate",
 ]

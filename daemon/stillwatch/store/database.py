@@ -1,8 +1,10 @@
 """Opens the store, and refuses one that must not be touched."""
 
 import fcntl
+import math
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ from stillwatch.errors import UserError
 from stillwatch.store.schema import APPLICATION_ID, FORMAT_VERSION, TABLES
 
 FILE_NAME = "stillwatch.db"
+CHECK_SECONDS = 0.3
 
 
 def connect(state_dir: Path, *, read_only: bool = False) -> sqlite3.Connection:
@@ -43,6 +46,23 @@ def connect(state_dir: Path, *, read_only: bool = False) -> sqlite3.Connection:
     return db
 
 
+@contextmanager
+def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
+    """A connection that cannot write, and that reports damage where it meets some."""
+    with closing(connect(state_dir, read_only=True)) as db, _reporting_damage(state_dir):
+        yield db
+
+
+@contextmanager
+def _reporting_damage(state_dir: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise damaged(state_dir, error) from None
+        raise
+
+
 def damaged(state_dir: Path, cause: object) -> UserError:
     return UserError(
         f"{state_dir / FILE_NAME} is damaged: {cause}. Restore a backup, or move the folder away "
@@ -67,24 +87,42 @@ def own(state_dir: Path) -> Iterator[sqlite3.Connection]:
     except OSError as error:
         raise UserError(f"cannot use {state_dir} as state_dir: {error.strerror}") from None
     try:
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InUse(f"another stillwatch is already using {state_dir}") from None
+        if not _lock(folder, fcntl.LOCK_EX):
+            time.sleep(0.2)  # is_owned holds the lock for an instant
+            if not _lock(folder, fcntl.LOCK_EX):
+                raise UserError(f"another stillwatch is running on {state_dir}; stop it first")
         if not (state_dir / FILE_NAME).exists():
             _create(state_dir)
             os.fsync(folder)
-        with closing(connect(state_dir, read_only=True)) as db:
-            _check(db, state_dir)
-        with closing(connect(state_dir)) as db:
+        with reading(state_dir) as db:
+            check(db, state_dir, CHECK_SECONDS)
+        with closing(connect(state_dir)) as db, _reporting_damage(state_dir):
             db.execute("PRAGMA journal_mode = WAL")  # a restored backup is not in WAL mode
             yield db
     finally:
         os.close(folder)
 
 
-class InUse(UserError):
-    """A daemon is running on this ``state_dir``."""
+def is_owned(state_dir: Path) -> bool:
+    """Whether a daemon is running on ``state_dir``."""
+    try:
+        folder = os.open(state_dir, os.O_RDONLY | os.O_DIRECTORY)
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise UserError(f"cannot open {state_dir}: {error.strerror}") from None
+    try:
+        return not _lock(folder, fcntl.LOCK_SH)
+    finally:
+        os.close(folder)
+
+
+def _lock(folder: int, mode: int) -> bool:
+    try:
+        fcntl.flock(folder, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _create(state_dir: Path) -> None:
@@ -105,10 +143,17 @@ def _create(state_dir: Path) -> None:
         raise UserError(f"cannot make a store in {state_dir}: {error}") from None
 
 
-def _check(db: sqlite3.Connection, state_dir: Path) -> None:
+def check(db: sqlite3.Connection, state_dir: Path, seconds: float = math.inf) -> None:
+    """Looks for damage, for at most ``seconds``, so that a start does not slow with age."""
+    deadline = time.monotonic() + seconds
+    db.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
     try:
         (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
     except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
+            return
         raise damaged(state_dir, error) from None
+    finally:
+        db.set_progress_handler(None, 0)
     if verdict != "ok":
         raise damaged(state_dir, verdict.splitlines()[-1])

@@ -20,9 +20,12 @@ def record(db: sqlite3.Connection, kind: EntryType, entry: object, key: str | No
     )
 
 
-def entries(db: sqlite3.Connection) -> Iterator[tuple[float, str, dict[str, Any]]]:
-    """The wall-clock time, type and content of every entry, oldest first."""
-    for at, kind, entry in db.execute("SELECT time, type, entry FROM journal ORDER BY id"):
+def entries(
+    db: sqlite3.Connection, start: float, end: float
+) -> Iterator[tuple[float, str, dict[str, Any]]]:
+    """The wall-clock time, type and content of each entry in a span, oldest first."""
+    query = "SELECT time, type, entry FROM journal WHERE time >= ? AND time < ? ORDER BY id"
+    for at, kind, entry in db.execute(query, (start, end)):
         yield at, kind, msgspec.json.decode(entry)
 
 

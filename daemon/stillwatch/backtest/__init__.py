@@ -1,0 +1,1 @@
+"""``replay``: the daemon's monitor, driven from history files."""

@@ -1,0 +1,71 @@
+"""Feeds one group's history to a monitor, and keeps what the outputs need."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from stillwatch.describe import Dissimilarities, measure
+from stillwatch.ingest.archive import in_time_order
+from stillwatch.ingest.history import History
+from stillwatch.service.refits import run_job
+from stillwatch.status import Line
+from stillwatch_engine.arrays import Floats
+from stillwatch_engine.grid import NO_READINGS
+from stillwatch_engine.lifecycle import Event
+from stillwatch_engine.monitor import Monitor, Step
+from stillwatch_engine.observations import Observations
+
+DISSIMILARITY_POINTS = 60
+
+
+@dataclass(frozen=True)
+class Run:
+    monitor: Monitor  # as it ended
+    observations: Observations
+    past: Floats  # [n, U] scores
+    twin: Floats
+    events: list[Event]
+    dissimilarities: dict[str, dict[str, dict[str, Line]]]  # unit, against, window
+    latest: Dissimilarities
+
+
+def run(monitor: Monitor, history: History, advance: Callable[[int], None]) -> Run | None:
+    """None if the files hold nothing of this group. ``advance`` is told each count of readings."""
+    settings = monitor.settings
+    steps: list[Step] = []
+    events: list[Event] = []
+    lines: dict[str, dict[str, dict[str, Line]]] = defaultdict(lambda: defaultdict(dict))
+    latest: Dissimilarities = {}
+
+    def note_dissimilarities() -> Dissimilarities:
+        results = measure(monitor.windows.comparisons())
+        for unit, figures in results.items():
+            for it in figures:
+                line = lines[unit][it.against].setdefault(it.window, Line(time=[], value=[]))
+                line.time.append(monitor.clock)
+                line.value.append(it.pooled)
+        return results
+
+    parts = in_time_order(history, settings.units, settings.channels, DISSIMILARITY_POINTS)
+    for part in chain(parts, [NO_READINGS]):
+        for step in monitor.feed(part, finish=part is NO_READINGS):
+            steps.append(step)
+            events += step.events
+        while queued := monitor.wear_job():
+            events += monitor.finish_wear(queued[0], run_job(queued[1]))
+        latest = note_dissimilarities()
+        advance(len(part))
+    if not steps:
+        return None
+    return Run(
+        monitor,
+        Observations.join([step.observations for step in steps]),
+        np.concatenate([step.judgement.past for step in steps]),
+        np.concatenate([step.judgement.twin for step in steps]),
+        events,
+        {unit: dict(against) for unit, against in lines.items()},
+        latest,
+    )

@@ -1,0 +1,88 @@
+"""``stillwatch check``"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stillwatch.errors import UserError
+from stillwatch.times import duration_label
+
+if TYPE_CHECKING:
+    from stillwatch.config import Config
+
+
+def check(
+    config: Annotated[
+        Path | None,
+        typer.Option("--config", "-c", envvar="STILLWATCH_CONFIG", help="The config file."),
+    ] = None,
+    schema: Annotated[
+        bool, typer.Option("--schema", help="Print the config's JSON Schema, for editors.")
+    ] = False,
+) -> None:
+    """Validate a config, and say what it leaves unwatched."""
+    import json
+
+    from stillwatch.config import load_config
+    from stillwatch.config.schema import json_schema
+
+    if schema:
+        print(json.dumps(json_schema(), indent=1))
+        return
+    if config is None:
+        raise UserError("give the config with --config FILE")
+    loaded = load_config(config)
+    try:
+        loaded.broker()
+        unreadable = list(_unreadable(loaded))
+    except UserError as error:
+        raise UserError(f"{config}: {error}") from None
+    print(f"{config} is valid.")
+    for name, group in list(loaded.groups.items())[:10]:
+        period, learn = (duration_label(loaded.tuned(name, key)) for key in ("period", "learn"))
+        print(
+            f"  {name}: {_some(list(group.units))}; sensors {_some(list(group.sensors))}; "
+            f"a sample every {period}, learning for {learn}"
+        )
+    if len(loaded.groups) > 10:
+        print(f"  and {len(loaded.groups) - 10} more groups")
+    for note in (*unreadable, *_unwatched(loaded)):
+        print(f"Note: {note}")
+
+
+def _unreadable(config: "Config") -> Iterator[str]:
+    """A missing file is an error, but variables and credentials may be the service's alone."""
+    from stillwatch.config.fields import secrets_in
+
+    tls = config.broker().tls
+    for path in (tls.ca, tls.cert, tls.key):
+        if path is not None and not path.is_file():
+            raise UserError(f"mqtt.tls: there is no file {path}")
+    for secret in secrets_in(config):
+        try:
+            secret.reveal()
+        except UserError as error:
+            if secret.file and not secret.file.is_relative_to("/run/credentials"):
+                raise
+            yield f"{error}. The daemon will need it."
+
+
+def _unwatched(config: "Config") -> Iterator[str]:
+    lacks = {
+        "stopped_when": "has no stop condition (stopped_when), so a stop will look like a fault",
+        "conditions": "has no conditions, so a change of load or set-point may look like a fault",
+        "wear": "has no wear indicator (wear), so no cleaning is forecast",
+    }
+    for key, sentence in lacks.items():
+        if names := [name for name, group in config.groups.items() if not getattr(group, key)]:
+            yield f"{_some(names)} {sentence}."
+    if lone := [name for name, group in config.groups.items() if len(group.units) == 1]:
+        yield f"{_some(lone)} has no twin, so a change of feed cannot be told from a fault."
+    if not config.webhooks:
+        yield "there is no receiver (webhooks), so alerts show only on the page and in the metrics."
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

@@ -1,0 +1,50 @@
+"""``stillwatch import``"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stillwatch.cli.file_options import print_notes, with_file_options
+from stillwatch.cli.operate import who
+from stillwatch.cli.options import ConfigPath
+from stillwatch.cli.progress import progress
+from stillwatch.ingest.history import ReadOptions
+from stillwatch.times import MICRO, duration_label
+
+
+@with_file_options
+def import_files(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="History files.")],
+    config: ConfigPath,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Load history, so that the daemon need not learn for a week first."""
+    from stillwatch.config import load_config
+    from stillwatch.ingest.archive import read_configured
+    from stillwatch.service.importing import import_history
+
+    loaded = load_config(config)
+    history = read_configured(files, options, loaded)
+    print_notes(history.notes)
+    entry = {"command": "import", "who": who(), "files": [str(file) for file in files]}
+    with progress("Importing", sum(unit.values.size for unit in history.units)) as advance:
+        result = import_history(loaded, history, entry, advance)
+
+    known = f"; {result.known:,} were there already" if result.known else ""
+    print(f"Stored {result.added:,} readings{known}.")
+    for unit in history.units:
+        monitor = result.site.watches[loaded.group_of[unit.name]].monitor
+        view = monitor.detector.describe(monitor.settings.units.index(unit.name))
+        state = "has its reference" if view.learned else f"has learned {view.progress:.0%}"
+        print(f"  {unit.name} {state}.")
+    if result.late:
+        print(
+            f"{result.late:,} readings are older than what the daemon has seen, so they were not "
+            "analysed. To learn from them, use: stillwatch rebaseline UNIT --from TIME"
+        )
+    if max(unit.times[-1] - unit.times[0] for unit in history.units) > loaded.retention * MICRO:
+        print(f"The daemon will keep the newest {duration_label(loaded.retention)} (retention).")
+    for alert in result.alerts.firing:
+        print(f"Still firing, and sent when the daemon starts: {alert.notice.summary}")

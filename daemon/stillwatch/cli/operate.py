@@ -1,0 +1,164 @@
+"""What an operator does to a running daemon: each command is a request left in its store."""
+
+import getpass
+import os
+import time
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stillwatch.cli.options import ConfigPath, instant
+from stillwatch.errors import UserError, blaming
+from stillwatch.times import parse_duration
+
+if TYPE_CHECKING:
+    from stillwatch.config import Config
+    from stillwatch.store.requests import Command, Reply
+
+PATIENCE = 120.0  # seconds
+
+Target = Annotated[
+    str, typer.Argument(metavar="UNIT", help="A unit, or a group for all its units.")
+]
+AnyTarget = Annotated[
+    str | None, typer.Argument(metavar="[UNIT]", help="A unit or a group. By default, all units.")
+]
+Sensor = Annotated[str | None, typer.Option(help="Only this sensor.")]
+Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for the journal.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take the last one back.")]
+
+
+def rebaseline(
+    target: Target,
+    config: ConfigPath,
+    sensor: Sensor = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="Learn at once, from stored readings."),
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Where those end.")
+    ] = None,
+    undo: Undo = False,
+    why: Why = "",
+) -> None:
+    """Accept a new normal for a unit, or for one sensor such as a replaced transmitter."""
+    loaded = _load(config)
+    if end and not start:
+        raise UserError("--to needs --from")
+    times = {"start": instant("--from", start, loaded), "end": instant("--to", end, loaded)}
+    _ask(loaded, "rebaseline", target=target, sensor=sensor, undo=undo, why=why, **times)
+
+
+def shelve(
+    config: ConfigPath,
+    target: AnyTarget = None,
+    span: Annotated[
+        str | None, typer.Option("--for", metavar="SPAN", help="How long, such as 8h or 3d.")
+    ] = None,
+    sensor: Sensor = None,
+    kind: Annotated[str | None, typer.Option(help="Only this kind of alert.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="End the shelf now.")] = False,
+    why: Why = "",
+) -> None:
+    """Mute a unit, a sensor or a kind of alert for a stated time."""
+    if not (span or undo):
+        raise UserError("say how long, as in --for 8h")
+    with blaming("--for"):
+        end = time.time() + parse_duration(span) if span else None
+    _ask(
+        _load(config),
+        "shelve",
+        target=target,
+        sensor=sensor,
+        kind=kind,
+        end=end,
+        undo=undo,
+        why=why,
+    )
+
+
+def pause(config: ConfigPath, target: AnyTarget = None, why: Why = "") -> None:
+    """Stop watching for a shutdown or a season. Not even silence alerts."""
+    _ask(_load(config), "pause", target=target, why=why)
+
+
+def resume(config: ConfigPath, target: AnyTarget = None, why: Why = "") -> None:
+    """Watch again after a pause."""
+    _ask(_load(config), "resume", target=target, why=why)
+
+
+def cleaned(
+    target: Target,
+    config: ConfigPath,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When. By default, its latest reading.")
+    ] = None,
+    indicator: Annotated[str | None, typer.Option(help="Only this wear indicator.")] = None,
+    undo: Undo = False,
+    why: Why = "",
+) -> None:
+    """Record a cleaning, now or afterwards."""
+    loaded = _load(config)
+    start = instant("--at", at, loaded)
+    _ask(loaded, "cleaned", target=target, start=start, indicator=indicator, undo=undo, why=why)
+
+
+def test_alert(config: ConfigPath) -> None:
+    """Send a test alert to each receiver, and say why one failed."""
+    from stillwatch.store.database import is_owned
+
+    loaded = _load(config)
+    if not loaded.webhooks:
+        raise UserError(f"{config} has no receiver under webhooks")
+    if is_owned(loaded.state_dir):  # the daemon has the secrets, and its own view of the network
+        reply = _request(loaded, "test-alert")
+    else:
+        from stillwatch.publish.receivers.trial import try_receivers
+        from stillwatch.store.requests import Reply
+
+        reply = Reply.of_trial(try_receivers(loaded))
+    print(*reply.lines, sep="\n")
+    raise typer.Exit(0 if reply.done else 1)
+
+
+def _load(path: ConfigPath) -> "Config":
+    from stillwatch.config import load_config
+
+    return load_config(path)
+
+
+def _ask(config: "Config", command: "Command", **details: Any) -> None:
+    reply = _request(config, command, **details)
+    if not reply.done:
+        raise UserError("\n".join(reply.lines))
+    print(*reply.lines, sep="\n")
+
+
+def _request(config: "Config", command: "Command", **details: Any) -> "Reply":
+    from stillwatch.store import requests
+    from stillwatch.store.database import connect, is_owned
+
+    request = requests.Request(command=command, who=who(), when=time.time(), **details)
+    request.units(config)
+    with closing(connect(config.state_dir)) as db:
+        number = requests.submit(db, request)
+        deadline = time.monotonic() + PATIENCE
+        while (reply := requests.reply_to(db, number)) is None:
+            if not is_owned(config.state_dir):
+                return requests.Reply(
+                    True, ["The daemon is not running; it will do this when it starts."]
+                )
+            if time.monotonic() > deadline:
+                raise UserError("the daemon has not answered yet; the command stays queued for it")
+            time.sleep(0.03)
+    return reply
+
+
+def who() -> str:
+    """The person at the keyboard, for the journal."""
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user need not have a name
+        return f"uid {os.getuid()}"

@@ -1,0 +1,1 @@
+"""``demo``: a simulated plant, a loopback broker and the real daemon."""

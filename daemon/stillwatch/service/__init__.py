@@ -1,0 +1,1 @@
+"""The running daemon. docs/architecture.md follows one reading through it."""

@@ -1,0 +1,136 @@
+"""Runs the slow fits on threads of their own, so that ingest and alerts never wait for them."""
+
+import logging
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from stillwatch.describe import Dissimilarities, measure
+from stillwatch.service.site import Site
+from stillwatch.service.watch import Watch
+from stillwatch.store import dissimilarities
+from stillwatch.store.ledger import Ledger
+from stillwatch_engine.markov import Comparison
+from stillwatch_engine.wear import Job, Outcome
+
+log = logging.getLogger(__name__)
+
+SHARE_OF_A_CORE = 0.04  # for partition fits in the long run, however many groups there are
+BURST = 5.0  # CPU seconds that they may take ahead of that share
+SHORTEST_REST = 2.0  # seconds between two fits of one group
+
+
+@dataclass
+class _Fitted:
+    revision: int = -1
+    at: float = 0.0
+
+
+class PartitionRefits:
+    """They feed only gauges, so each takes the latest counts of the group that waited longest."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.results: dict[str, Dissimilarities] = {}  # by group
+        self.count = self.failures = 0
+        self._ledger = ledger
+        self._pool = ThreadPoolExecutor(1, "partition")
+        self._running: tuple[Watch, float, Future[tuple[Dissimilarities, float]]] | None = None
+        self._fitted: dict[str, _Fitted] = {}
+        self._spent_until = 0.0
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def tend(self, site: Site) -> str | None:
+        """Returns the name of a group whose results have just changed."""
+        now = time.monotonic()
+        if self._running:
+            return self._collect(now) if self._running[2].done() else None
+        if self._spent_until - now > BURST / SHARE_OF_A_CORE:
+            return None
+        for name in site.watches.keys() - self._fitted.keys():
+            self._fitted[name] = _Fitted()
+        due = (
+            it for name, it in site.watches.items() if it.revision != self._fitted[name].revision
+        )
+        watch = min(due, key=lambda it: self._fitted[it.monitor.name].at, default=None)
+        if watch and now - self._fitted[watch.monitor.name].at >= SHORTEST_REST:
+            self._fitted[watch.monitor.name] = _Fitted(watch.revision, now)
+            job = self._pool.submit(_timed, watch.monitor.windows.comparisons())
+            self._running = watch, watch.monitor.clock, job
+        return None
+
+    def forget(self) -> None:
+        """After a reload, when names may mean something else."""
+        self._running = None
+        self.results.clear()
+        self._fitted.clear()
+
+    def _collect(self, now: float) -> str:
+        assert self._running
+        (watch, clock, job), self._running = self._running, None
+        name = watch.monitor.name
+        if error := job.exception():
+            self.failures += 1
+            if self.failures.bit_count() == 1:
+                log.error("d_α of group %r could not be computed", name, exc_info=error)
+            self.results.pop(name, None)
+            return name
+        results, cost = job.result()
+        self.results[name] = results
+        self.count += bool(results)
+        self._spent_until = max(self._spent_until, now) + cost / SHARE_OF_A_CORE
+        if results and not self._ledger.problem:
+            period = watch.monitor.settings.period
+            self._ledger.add(partial(dissimilarities.add, self._ledger.db, results, clock, period))
+        return name
+
+
+def _timed(comparisons: list[Comparison]) -> tuple[Dissimilarities, float]:
+    start = time.thread_time()
+    return measure(comparisons), time.thread_time() - start
+
+
+class WearRefits:
+    """Every job is run, in order, because alerts depend on them."""
+
+    def __init__(self) -> None:
+        self.waiting: set[str] = set()  # groups that may have a job
+        self._pool = ThreadPoolExecutor(1, "wear")
+        self._running: tuple[Watch, str, Future[Outcome | None]] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def tend(self, site: Site) -> str | None:
+        """Returns the name of a group whose forecast has just changed."""
+        finished = self.finish() if self._running and self._running[2].done() else None
+        while self.waiting and not self._running:
+            name = next(iter(self.waiting))
+            watch = site.watches.get(name)
+            if watch and (queued := watch.monitor.wear_job()):
+                self._running = watch, queued[0], self._pool.submit(run_job, queued[1])
+            else:
+                self.waiting.remove(name)
+        return finished
+
+    def abandon(self) -> None:
+        """Before a command or reload changes a tracker. The job stays queued, and is run again."""
+        self._running = None
+
+    def finish(self) -> str:
+        assert self._running
+        (watch, indicator, job), self._running = self._running, None
+        watch.changed(watch.monitor.finish_wear(indicator, job.result()))
+        return watch.monitor.name
+
+
+def run_job(job: Job) -> Outcome | None:
+    try:
+        return job.run()
+    except Exception:
+        log.exception("A wear refit failed; the last good model stays in use")
+        return None

@@ -1,0 +1,36 @@
+from stillwatch_engine.findings import Evidence, Finding, Verdict
+from stillwatch_engine.lifecycle import Lifecycle
+
+
+def finding(*sensors, kind="drift", unit="a"):
+    return Finding(kind, unit, 0.0, tuple(Evidence(name, "high", 0.0) for name in sensors))
+
+
+def play(*verdicts):
+    life = Lifecycle("stills")
+    return [e for at, found in enumerate(verdicts) for e in life.advance(Verdict(at, tuple(found)))]
+
+
+def test_one_fault_is_one_alert_and_a_second_sensor_is_told_once():
+    x, both = finding("x"), finding("y", "x")
+    events = play([x], [x], [both], [x], [both], [])
+    assert [(e.status, e.time, e.added) for e in events] == [
+        ("firing", 0, ()),
+        ("firing", 2, ("y",)),
+        ("resolved", 5, ()),
+    ]
+    assert len({e.alert_id for e in events}) == 1
+    assert len({e.id for e in events}) == 3
+
+
+def test_a_fault_that_returns_is_a_new_alert_and_ids_are_repeatable():
+    verdicts = [finding("x")], [], [finding("x")]
+    first, _, second = play(*verdicts)
+    assert first.alert_id != second.alert_id
+    assert [e.id for e in play(*verdicts)] == [e.id for e in play(*verdicts)]
+
+
+def test_drift_replaces_twins_differ_and_says_so():
+    _, ended, named = play([finding("x", kind="twins_differ", unit=None)], [finding("x")])
+    assert (ended.status, named.finding.kind) == ("resolved", "drift")
+    assert "replaced" in ended.reason
