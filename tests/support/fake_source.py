@@ -1,6 +1,10 @@
 """A made-up daemon for the server, the metrics and the pages: the simulated plant, with alerts."""
 
+import html
+import json
+import re
 import time
+from contextlib import closing, contextmanager
 from functools import cache
 
 import numpy as np
@@ -10,6 +14,7 @@ from stillwatch import status as st
 from stillwatch.notice import Notice
 from stillwatch.plant import CHANNELS, SENSORS, TAGS, Fault, Scenario, simulate
 from stillwatch.publish.pages.thinning import thin
+from stillwatch.publish.server import Server
 from stillwatch_engine.findings import Evidence, Life
 
 DAY = 86_400
@@ -203,3 +208,19 @@ class FakeSource:
 
     def ready(self):
         return self.now.broker.subscribed
+
+
+@contextmanager
+def serving(source, port=0):
+    """The address of a real server on loopback."""
+    with closing(Server(("127.0.0.1", port), source)) as server:
+        server.start()
+        yield f"http://127.0.0.1:{server.port}/"
+
+
+def figures(page):
+    """The figures in a page's HTML, by caption."""
+    found = re.findall(
+        r'role="img" aria-label="(.*?)".*?application/json">(.*?)</script>', page, re.S
+    )
+    return {html.unescape(caption): json.loads(figure) for caption, figure in found}

@@ -56,7 +56,7 @@ _TABLE = (
     ("delivery_failures_total", "receiver", "Attempts at delivery that failed."),
 
     ("build_info", "version", "Always 1. The version that is running."),
-    ("status_timestamp_seconds", "", "When the service loop last brought these figures up to date."),
+    ("status_timestamp_seconds", "", "When the service loop last refreshed these figures."),
     ("config_last_reload_successful", "", "0 if the last reload of the config was refused."),
     ("store_size_bytes", "", "The size of the store on disk."),
     ("store_writable", "", "0 while the store cannot be written."),
@@ -67,7 +67,7 @@ _TABLE = (
     ("wear_refits_total", "group indicator", "Refits of a wear model."),
     ("wear_refit_failures_total", "group indicator",
      "Refits of a wear model that failed. The last good model stays in use."),
-    ("wear_last_refit_timestamp_seconds", "group indicator", "When a wear model was last refitted."),
+    ("wear_last_refit_timestamp_seconds", "group indicator", "When a wear model was last fitted."),
 )
 # fmt: on
 

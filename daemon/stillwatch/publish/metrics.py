@@ -10,7 +10,7 @@ from prometheus_client.core import Metric, Sample
 from prometheus_client.registry import Collector
 
 from stillwatch.publish.families import FAMILIES
-from stillwatch.status import GroupStatus, Status, UnitState, UnitStatus
+from stillwatch.status import EVERY_GROUP, GroupStatus, Status, UnitState, UnitStatus
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -85,6 +85,8 @@ def _daemon(status: Status) -> Iterator[_Row]:
 def _alerts(status: Status) -> Iterator[_Row]:
     firing: Counter[tuple[str, ...]] = Counter()
     shelved: Counter[tuple[str, ...]] = Counter()
+    if len(status.groups) > 1:
+        firing["silent", EVERY_GROUP, ""] = 0
     for group in status.groups:
         shelved[group.name,] = 0
         firing.update({(kind, group.name, ""): 0 for kind in _GROUP_KINDS})

@@ -16,7 +16,7 @@ Figure: TypeAlias = dict[str, Any]
 
 INK = "#2b3642"
 MUTED = "#66727f"
-CALM = ("#3d4b5a", "#8fb0cc", "#8d949b", "#5f8585", "#a59bb5", "#b5ad94")  # for healthy series
+CALM = ("#3d4b5a", "#74a3cc", "#8d949b", "#5f8585", "#a59bb5", "#b5ad94")  # for healthy series
 PALETTE = ("#2b6cb0", "#d9730d", "#2f8f6b", "#a2478f", "#7a6a1f", "#56a7d8", "#c53030", "#66727f")
 SEVERITY = {"info": "#2b6cb0", "warning": "#d9730d", "critical": "#c53030"}
 
@@ -49,8 +49,8 @@ def figure(
 
     Figures with the same ``link`` zoom together in x, and each fits its y axis to what is in view.
     """
-    xaxis = {"title": {"text": x}, **({"type": "date"} if dates else {}), **layout.pop("xaxis", {})}
-    yaxis = {"title": {"text": y}, **layout.pop("yaxis", {})}
+    xaxis = _titled(x) | ({"type": "date"} if dates else {}) | layout.pop("xaxis", {})
+    yaxis = _titled(y) | layout.pop("yaxis", {})
     return {
         "data": list(traces),
         "layout": {"height": height, "xaxis": xaxis, "yaxis": yaxis, "shapes": list(marks)}
@@ -88,7 +88,7 @@ def band(x: Any, low: Any, high: Any, name: str = "", colour: str = MUTED, **mor
 
 def area(x: Any, y: Any, name: str = "", colour: str = MUTED) -> Part:
     """The inside of an outline."""
-    fill = {"fill": "toself", "fillcolor": faded(colour, 0.16), "hoverinfo": "skip"}
+    fill = {"fill": "toself", "fillcolor": faded(colour, 0.13), "hoverinfo": "skip"}
     return line(x, y, name, colour, width=0) | fill
 
 
@@ -116,6 +116,17 @@ def stretch(start: float, end: float, text: str = "", colour: str = MUTED) -> Pa
         "line": {"width": 0},
         "label": {"text": text, "textposition": "top left", "font": {"color": colour, "size": 11}},
     }
+
+
+def flag(start: float, end: float, text: str = "", colour: str = MUTED) -> Part:
+    """A mark: a bar along the top of a range of x."""
+    bar = _rule(text, colour, {"textposition": "start", "xanchor": "left", "yanchor": "top"})
+    place = {"yref": "paper", "x0": start, "x1": end, "y0": 1, "y1": 1}
+    return bar | place | {"line": {"color": colour, "width": 4}}
+
+
+def _titled(text: str) -> Part:
+    return {"title": {"text": text}} if text else {}
 
 
 def _scatter(x: Any, y: Any, name: str) -> Part:

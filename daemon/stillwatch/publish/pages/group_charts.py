@@ -18,7 +18,9 @@ class Panel(NamedTuple):
     figure: Figure
     caption: str
     note: str = ""
-    id: str = ""
+
+    def noting(self, more: str) -> "Panel":
+        return self._replace(note=f"{self.note} · {more}" if self.note else more)
 
 
 def tags_of(unit: UnitStatus) -> dict[str, SensorStatus]:
@@ -44,13 +46,14 @@ class GroupCharts:
     def timed(
         self, traces: Iterable[Part], marks: Iterable[Part] = (), height: int = 220
     ) -> Figure:
+        clock = "%H:%M" if self.group.period % 60 == 0 else "%H:%M:%S"
         return charts.figure(
             traces,
             dates=True,
             height=height,
             marks=marks,
             link=self.group.name,
-            xaxis={"range": [self.start, self.end]},
+            xaxis={"range": [self.start, self.end], "hoverformat": f"%Y-%m-%d {clock}"},
             showlegend=True,
             hovermode="closest" if self._crowded else "x unified",
         )
@@ -63,18 +66,15 @@ class GroupCharts:
     def sensor(self, name: str, marks: Iterable[Part] = ()) -> Panel:
         """Every unit's reading, over the range that is normal for any of them."""
         traces = [self.trace(unit, line) for unit, line in self._lines(name).items()]
-        figure = self.timed([*self._band(name, self.units, "Normal range"), *traces], marks)
-        return Panel(figure, self.tags[name].label, self.tags[name].unit)
+        figure = self.timed([*self._band(name, self.units), *traces], marks)
+        return self._captioned(name, figure)
 
     def blamed(self, name: str, episode: Episode) -> Panel:
         """A sensor beside its twins and its normal range, with the course of an alert marked."""
         notice, lines = episode.notice, self._lines(name)
         colour = charts.SEVERITY.get(notice.severity, charts.INK)
         evidence = next((item for item in notice.evidence if item.sensor == name), None)
-        if notice.unit in self.units:
-            traces = self._band(name, [notice.unit], f"Normal for {self.units[notice.unit].label}")
-        else:
-            traces = self._band(name, self.units, "Normal range")
+        traces = self._band(name, [notice.unit] if notice.unit in self.units else self.units)
         for unit in sorted(lines, key=lambda unit: unit == notice.unit):  # the culprit on top
             trace = self.trace(unit, lines[unit])
             if unit == notice.unit:
@@ -85,11 +85,11 @@ class GroupCharts:
         onset = evidence.since if evidence else notice.since
         until = episode.resolved.time if episode.resolved else max(self.end, notice.started)
         marks = [
-            charts.stretch(notice.started, until, "", colour),
+            charts.flag(notice.started, until, "in alert", colour),
             charts.moment(onset, "began ", charts.INK, side="left"),
         ]
         figure = self.timed(traces, marks, height=290)
-        return Panel(figure, self.tags[name].label, self.tags[name].unit)
+        return self._captioned(name, figure)
 
     def dissimilarities(self, marks: Iterable[Part] = ()) -> list[Panel]:
         twins: list[Part] = []
@@ -133,15 +133,25 @@ class GroupCharts:
         marks = [charts.level(wear.limit, "limit", charts.SEVERITY.get(tone, charts.MUTED))]
         word = "cleaned" if len(trend.cleanings) <= 3 else ""
         marks += [charts.moment(time, word) for time in trend.cleanings]
-        figure = charts.figure(traces, dates=True, height=250, marks=marks, showlegend=True)
+        known = [wear.limit, *(value for value in trend.level.value if value is not None)]
+        room = {"include": [wear.limit, max(known) + 0.15 * (max(known) - min(known))]}
+        figure = charts.figure(
+            traces, dates=True, height=250, marks=marks, yaxis={"autorangeoptions": room}
+        )
         return Panel(figure, f"{self.units[unit].label}: {wear.label}", wear.unit)
+
+    def _captioned(self, name: str, figure: Figure) -> Panel:
+        tag, lines = self.tags[name], self._lines(name).values()
+        panel = Panel(figure, tag.label, tag.unit)
+        empty = all(value is None for line in lines for value in line.value)
+        return panel.noting("no readings in this range") if empty else panel
 
     def _lines(self, name: str) -> Mapping[str, Line]:
         return {unit: lines[name] for unit, lines in self.trends.sensors.items() if name in lines}
 
-    def _band(self, name: str, units: Iterable[str], words: str) -> list[Part]:
+    def _band(self, name: str, units: Iterable[str]) -> list[Part]:
         tags = [tags_of(self.units[unit])[name] for unit in units]
         edges = [edge for tag in tags for edge in (tag.low, tag.high) if edge is not None]
         if not edges:
             return []
-        return [charts.band([self.start, self.end], [min(edges)] * 2, [max(edges)] * 2, words)]
+        return [charts.band([self.start, self.end], [min(edges)] * 2, [max(edges)] * 2, "Normal")]

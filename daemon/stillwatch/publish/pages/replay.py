@@ -17,7 +17,7 @@ from stillwatch.status import GroupStatus, Line, Trends, WearTrend
 from stillwatch_engine.arrays import Bools, Floats
 
 BUCKETS = 120_000  # in all the lines of a report, which keeps it to a few megabytes
-DETAILED_ALERTS = 24  # a sensor's first alerts keep more detail for zooming in
+DETAILED_ALERTS = 50  # a sensor's first alerts keep more detail for zooming in
 SHADED_ALERTS = 50
 OPEN_SENSORS = 8
 TOP_SCORE = 3
@@ -83,12 +83,10 @@ def _verdict(groups: Sequence[ReplayGroup], episodes: list[Episode]) -> wording.
     if not episodes:
         title = "No alert would have fired" if learned else "Too little history to judge"
         return wording.Message("info" if unlearned else "", title, " ".join(sentences))
-    tally = Counter(
-        (units.get(e.notice.unit or "", e.notice.group), e.notice.kind) for e in episodes
-    )
+    tally = Counter(episode.told[0].title for episode in episodes)
     parts = [
-        f"{who}: {wording.KINDS[kind]}{f', {count:,} times' if count > 1 else ''}."
-        for (who, kind), count in tally.most_common(6)
+        f"{title}{f' ({count:,} times)' if count > 1 else ''}."
+        for title, count in tally.most_common(4)
     ]
     if len(tally) > len(parts):
         parts.append("The table has the rest.")
@@ -121,9 +119,11 @@ class _Section:
         blamed = sorted(
             blame, key=lambda name: -sum(2.0 ** -e.sensors.index(name) for e in blame[name])
         )
-        self._thin_sensors({name: blame[name] for name in blamed[:OPEN_SENSORS]})
+        few = len(drawn.tags) <= OPEN_SENSORS
+        self._thin_sensors(dict.fromkeys(drawn.tags, episodes) if few else blame)
         order = [*blamed, *(name for name in drawn.tags if name not in blame)]
         panels = [self._sensor(name, blame.get(name, [])) for name in order]
+        self.thinned = len(group.times) > 2 * buckets
         lead = min(len(blamed), OPEN_SENSORS) or OPEN_SENSORS
         self.panels = [
             *self._timeline(),
@@ -134,7 +134,7 @@ class _Section:
         self.others = panels[lead:]
         self.fold = len(self.others) > OPEN_SENSORS
         self.wear = [
-            panel._replace(note=f"{panel.note} · {wording.forecast(wear)}".strip(" ·"))
+            panel.noting(wording.forecast(wear))
             for unit in group.status.units
             for wear in unit.wear
             if (panel := drawn.wear(unit.name, wear))
@@ -172,8 +172,7 @@ class _Section:
         panel = self._drawn.sensor(name, marks)
         if not episodes:
             return panel
-        named = f"named in {wording.counted(len(episodes), 'alert')}"
-        return panel._replace(note=f"{panel.note} · {named}".strip(" ·"))
+        return panel.noting(f"named in {wording.counted(len(episodes), 'alert')}")
 
     def _scores(self) -> list[Panel]:
         panels = []

@@ -46,7 +46,7 @@ def render_status_page(source: Source, query: Query) -> str:
         live=live,
         calm=calm,
         tones={
-            unit.name: worst(alert.tone for alert in view.alerts if alert.notice.unit == unit.name)
+            unit.name: worst(a.tone for a in view.alerts if a.notice.unit in (unit.name, None))
             for unit in group.units
         },
         labels={unit.name: unit.label for unit in group.units},

@@ -1,6 +1,6 @@
 """Cuts a long series down to what a chart can show, without losing a spike."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,39 +16,41 @@ def thin(
     *,
     gap: float = np.inf,
     buckets: int = 500,
-    detail: Iterable[tuple[float, float]] = (),
+    detail: Sequence[tuple[float, float]] = (),
 ) -> list[Line]:
-    """A line for each column of ``values``, through the least and greatest value of each bucket.
+    """A line for each column of ``values``, through the lowest and highest sample of each bucket.
 
-    ``times`` ascend. A line breaks at a bucket that holds only NaN, and where the times are more
-    than ``gap`` apart. Each range of time in ``detail`` gets a quarter as many buckets of its own.
+    ``times`` ascend. A line keeps its two ends. It breaks at a bucket that holds only NaN, and
+    where the times are more than ``gap`` apart. The ranges of time in ``detail`` share up to twice
+    as many buckets again.
 
-    >>> [line] = thin(np.arange(6.0), np.array([1.0, 9, 2, 5, 0, 4]), buckets=2)
+    >>> [line] = thin(np.arange(8.0), np.array([1.0, 9, 2, 5, 4, 0, 6, 3]), buckets=2)
     >>> line.time, line.value
-    ([0.0, 2.0, 3.0, 5.0], [1.0, 9.0, 5.0, 0.0])
+    ([0.0, 1.0, 5.0, 6.0, 7.0], [1.0, 9.0, 0.0, 6.0, 3.0])
     """
-    columns = values if values.ndim == 2 else values[:, None]
+    columns = values.T if values.ndim == 2 else values[None]
     if not len(times):
-        return [Line(time=[], value=[]) for _ in range(columns.shape[1])]
+        return [Line(time=[], value=[]) for _ in columns]
     breaks = _widest_gaps(times, gap, buckets)
     cuts = [_even(0, len(times), buckets), breaks]
     for span in detail:
         start, end = np.searchsorted(times, span)
-        cuts += [_even(start, end, max(1, buckets // 4)), np.array([end])]
-    first = np.unique(np.concatenate(cuts))
-    first = first[first < len(times)]
-    last = np.append(first[1:], len(times)) - 1
+        cuts += [_even(start, end, max(1, 2 * buckets // max(8, len(detail)))), np.array([end])]
+    starts = np.unique(np.concatenate(cuts))
+    starts = starts[starts < len(times)]
+    ends = np.concatenate([[0, len(times) - 1], breaks - 1, breaks])
 
-    low, high = np.fmin.reduceat(columns, first), np.fmax.reduceat(columns, first)
-    falls = columns[first] > columns[last]
-    # Three slots a bucket: a break before it, if there is one, and its two ends.
-    slots = [np.full(low.shape, np.nan), np.where(falls, high, low), np.where(falls, low, high)]
-    used = np.stack([np.isin(first, breaks), np.ones(len(first), bool), last > first], axis=1)
-    time = np.stack([times[first], times[first], times[last]], axis=1)[used].round(3).tolist()
-    drawn = _rounded(np.stack(slots, axis=1)[used]).T
-    shown = drawn.astype(object)
-    shown[~np.isfinite(drawn)] = None
-    return [Line(time=time, value=value) for value in shown.tolist()]
+    lines = []
+    for column in map(np.ascontiguousarray, columns):
+        extremes = [_positions(extreme, column, starts) for extreme in (np.fmin, np.fmax)]
+        kept = np.unique(np.concatenate([ends, *extremes]))
+        before = np.searchsorted(kept, breaks)
+        drawn = np.insert(_rounded(column[kept]), before, np.nan)
+        shown = drawn.astype(object)
+        shown[~np.isfinite(drawn)] = None
+        time = np.insert(times[kept], before, times[breaks]).round(3)
+        lines.append(Line(time=time.tolist(), value=shown.tolist()))
+    return lines
 
 
 def _even(start: int, end: int, buckets: int) -> Ints:
@@ -56,10 +58,19 @@ def _even(start: int, end: int, buckets: int) -> Ints:
 
 
 def _widest_gaps(times: Floats, gap: float, most: int) -> Ints:
-    """The positions that follow a gap."""
+    """The positions that follow a gap, in order."""
     steps = np.diff(times)
     wide = np.flatnonzero(steps > gap)
-    return wide[np.argsort(steps[wide])[-most:]] + 1
+    return np.sort(wide[np.argsort(steps[wide])[-most:]]) + 1
+
+
+def _positions(extreme: np.ufunc, values: Floats, starts: Ints) -> Ints:
+    """Where each bucket first reaches its extreme; its start, if it holds only NaN."""
+    extremes = extreme.reduceat(values, starts)
+    reached = values == np.repeat(extremes, np.diff(starts, append=len(values)))
+    reached[starts[np.isnan(extremes)]] = True
+    positions = np.flatnonzero(reached)
+    return positions[np.searchsorted(positions, starts)]
 
 
 def _rounded(values: Floats) -> Floats:

@@ -10,7 +10,6 @@
 =================  =========================================================
 """
 
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from urllib.parse import urlencode
 from stillwatch.publish.pages.episodes import Episode, gather, urgency, worst
 from stillwatch.publish.pages.group_charts import tags_of
 from stillwatch.publish.source import Source
-from stillwatch.status import GroupStatus, Status
+from stillwatch.status import EVERY_GROUP, GroupStatus, Status
 from stillwatch.times import parse_duration
 
 Query: TypeAlias = Mapping[str, list[str]]
@@ -58,7 +57,8 @@ class View:
         self.found = [entry for entry in self.groups if entry.matches(self.asked("find").strip())]
 
         asked = self._asked_alert(source)
-        name = asked.notice.group if asked else self.asked("group")
+        names = [asked.notice.group if asked else "", self.asked("group")]
+        name = next((name for name in names if name not in ("", EVERY_GROUP)), "")
         named = next((entry for entry in self.groups if entry.group.name == name), None)
         if name and not named:
             self.remarks.append(f"There is no group called {name}.")
@@ -137,8 +137,10 @@ def _listed(status: Status) -> list[Listed]:
     firing = [Episode([alert.notice], shelved=alert.shelved) for alert in status.alerts]
     # A forecast gives days of warning, so it yields to an equal alert about the present.
     firing.sort(key=lambda e: (-urgency(e.tone), e.notice.kind == "wear", -e.notice.started))
-    by_group = defaultdict(list)
+    by_group: dict[str, list[Episode]] = {group.name: [] for group in status.groups}
     for episode in firing:
-        by_group[episode.notice.group].append(episode)
+        name = episode.notice.group
+        for alerts in by_group.values() if name == EVERY_GROUP else [by_group.get(name, [])]:
+            alerts.append(episode)
     listed = [Listed(group, by_group[group.name]) for group in status.groups]
     return sorted(listed, key=lambda entry: -urgency(entry.tone))

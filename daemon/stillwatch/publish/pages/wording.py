@@ -98,7 +98,9 @@ def forecast(wear: WearStatus) -> str:
     if life.p50 <= 0:
         return "At the limit: cleaning is due now"
     likely = f"about {_time_left(life.p50)}" if life.p50 < _FAR else _time_left(life.p50)
-    return f"Cleaning due in {likely} of running ({_time_left(life.p05)} to {_time_left(life.p95)})"
+    soon, late = _time_left(life.p05), _time_left(life.p95)
+    soon = soon.removesuffix(late[late.rindex(" ") :])  # 9 to 17 days
+    return f"Cleaning due in {likely} of running ({soon} to {late})"
 
 
 def reading(value: float | None, low: float | None, high: float | None) -> str:

@@ -5,6 +5,7 @@
 const Charts = (() => {
   const axis = {
     gridcolor: "#e9ecef", linecolor: "#c5ccd3", zeroline: false, automargin: true,
+    ticklabelstandoff: 3,
     title: { standoff: 8, font: { size: 12 } },
   };
   const dateTicks = [
@@ -15,7 +16,7 @@ const Charts = (() => {
   const template = {
     layout: {
       font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#4a5663" },
-      margin: { l: 56, r: 14, t: 28, b: 36 },
+      margin: { l: 56, r: 14, t: 28, b: 38 },
       paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
       hoverlabel: { namelength: -1, bgcolor: "#fff", font: { color: "#2b3642" } },
@@ -97,9 +98,12 @@ const Charts = (() => {
 
     const { data, layout, link } = JSON.parse(source, asText);
     Object.assign(layout, { template, width: chart.clientWidth, uirevision: link ? null : "kept" });
-    layout.legend = { uirevision: "kept", ...layout.legend };
+    // On a phone, the legend needs the left margin too.
+    const narrow = chart.clientWidth < 440 && { x: -0.14, font: { size: 10 } };
+    layout.legend = { uirevision: "kept", ...narrow, ...layout.legend };
     if (link) {
       if (range) layout.xaxis.range = range;
+      // Fixed margins keep the time axes of linked charts in line.
       layout.yaxis = { fixedrange: true, automargin: false, ...layout.yaxis };
       fitHeight({ data, layout });
     }
