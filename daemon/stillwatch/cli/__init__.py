@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from stillwatch import __version__
-from stillwatch.cli import check, compare, demo, export, importing, operate, replay, run, status
+from stillwatch.cli import (
+    check,
+    compare,
+    demo,
+    discover,
+    export,
+    importing,
+    operate,
+    replay,
+    run,
+    status,
+    wear,
+)
 from stillwatch.errors import UserError
 
 app = typer.Typer(
@@ -22,6 +34,7 @@ app = typer.Typer(
 _PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Getting started": {
         "demo": demo.demo,
+        "discover": discover.discover,
         "check": check.check,
         "import": importing.import_files,
         "run": run.run,
@@ -29,6 +42,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "History files": {
         "compare": compare.compare,
         "replay": replay.replay,
+        "wear": wear.wear,
     },
     "A running daemon": {
         "status": status.status,

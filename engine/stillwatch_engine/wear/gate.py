@@ -19,6 +19,7 @@ _FEATURES = 24
 _LANDMARKS = 100
 _LENGTHS = {0.5: 0.1, 1.0: 1.0, 2.0: 1.0, 4.0: 1.0}  # in standard deviations, with prior weights
 _SHARPNESS = {3.0: 0.1, 30.0: 1.0}
+_DOUBT = 4.0  # prior odds that the covariates do not matter
 _LOYALTY = 2.0
 _SCREEN = 3000  # with more paths, the gates compete on this many and only the best goes on
 
@@ -49,7 +50,8 @@ def cluster(
     gates = list(_gates(places))
     features = np.stack([gate.features(places[sample]) for gate in gates])
     log_prior = np.log([gate.prior for gate in gates])
-    log_prior -= logsumexp(log_prior)
+    # Ignoring the covariates is charged nothing, so that useless ones cannot cost a cluster.
+    log_prior[1:] -= logsumexp(log_prior[1:]) + np.log(_DOUBT) if len(gates) > 1 else 0
 
     def fitted(size: int) -> tuple[float, Floats, Floats]:
         if size == 1:

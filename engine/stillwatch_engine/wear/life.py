@@ -15,7 +15,7 @@ from scipy.special import gammaln, gdtrib, ndtr, ndtri
 
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.wear.scatter import SHAPE_WEIGHTS, Progress
-from stillwatch_engine.wear.warp import Warp
+from stillwatch_engine.wear.warp import DOUBTS, Warp
 
 DRAWS = 509
 BOUNDS = np.rint(np.array([0.05, 0.5, 0.95]) * DRAWS - 0.5).astype(int)  # among sorted draws
@@ -23,6 +23,7 @@ _LATTICE = np.arange(DRAWS) * np.array([[1], [151], [405], [75], [127], [344], [
 UNIFORM = (_LATTICE + np.array([[0], [97], [211], [331], [53], [419], [277]])) % DRAWS / DRAWS
 UNIFORM += 0.5 / DRAWS
 NORMAL = ndtri(UNIFORM)
+_DOUBT = (UNIFORM[4] * DOUBTS).astype(int)
 
 # Relative variances of pace among the paths of one cluster, and their prior weights.
 _VARIETY = np.array([0.0, 0.03, 0.07, 0.15, 0.3, 0.55]) ** 2
@@ -113,7 +114,7 @@ class Fleet:
 
         learned = (paths.level + paths.start) @ paths.growth / (2 * paths.growth.sum())
         ahead = (1 + level) / 2 - learned
-        return np.asarray(life * np.exp(self.warp.doubt * ahead * NORMAL[4]))
+        return np.asarray(life * np.exp(-ahead * np.take(self.warp.doubts, _DOUBT)))
 
 
 def _passage(margin: Floats) -> Floats:

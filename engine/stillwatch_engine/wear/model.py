@@ -109,7 +109,7 @@ class Scale:
         return (self.loads[unit].levels(rows) - self.clean) / self.span
 
     def cycles(self, record: Record, unit: int) -> list[Floats]:
-        """The unit's rows, cut at its cleanings. The last is the running cycle; any may be empty."""
+        """The unit's rows, cut at its cleanings. The last cycle is running; any may be empty."""
         rows, breaks = record.rows[unit], record.marks[unit].breaks(self.steps[unit])
         return np.split(rows, middles(rows).searchsorted(breaks))
 

@@ -11,7 +11,7 @@ from stillwatch_engine.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Paths:
-    """Readings sorted by path, then by strictly increasing time. Paths count from 0, with no gap."""
+    """Readings sorted by path, then by strictly increasing time. Paths count 0, 1, 2 and so on."""
 
     path: Ints
     time: Floats

@@ -1,8 +1,8 @@
 """How unevenly paths grow, told apart from the noise of the instrument that reads them.
 
 Unevenness accumulates along a path and noise does not. So once each path's own line is taken out,
-its block means split into independent contrasts of variance λ · pace² / shape + noise, with known λ.
-Both estimates here ignore differences in pace between paths, and both give a posterior.
+its block means split into independent contrasts of variance λ · pace² / shape + noise, each with a
+known λ. Their likelihood gives a posterior of the shape that differences in pace do not disturb.
 """
 
 from dataclasses import dataclass

@@ -18,6 +18,7 @@ from stillwatch_engine.wear.gamma import Clustering, Increments
 from stillwatch_engine.wear.life import BOUNDS, Fleet
 from stillwatch_engine.wear.paths import Paths
 from stillwatch_engine.wear.scatter import Scatter, noisy_scatter, progress, shape_posterior
+from stillwatch_engine.wear.tidying import despiked
 from stillwatch_engine.wear.warp import Warp, fit_warp
 
 _STALLED = 0.05  # with more steps than this that show no growth, the readings count as noisy
@@ -55,9 +56,10 @@ def study(
     clusters: int | None = None,
     published: Published | None = None,
 ) -> Study:
-    """Every path needs two readings. Raises ValueError, in plain words, for data that show no wear."""
+    """Every path needs two readings. Raises ValueError, in plain words, for data without wear."""
     if clusters and clusters > len(paths):
         raise ValueError(f"{clusters} clusters need as many paths, and there are {len(paths)}")
+    paths = despiked(paths)
     noisy, clean, span = _scale(paths, limit)
     plain = paths.at((paths.level - clean) / span)
     warp = fit_warp(plain)
@@ -115,7 +117,7 @@ def study(
             if pooled is None:
                 log_prior += steps.shape_likelihood(shapes[:, 2])
             lives = _percentiles(Fleet(state, found.membership, shapes, warp), log_prior)
-            lives[level >= 1] = 0
+            lives[level >= 1 - 1e-12] = 0
     found = replace(found, pace=found.pace * abs(span))
     reason = None if limit is None else reason
     return Study(found, span < 0, noisy, clean, warp, clean + span * level, lives, reason, tuning)

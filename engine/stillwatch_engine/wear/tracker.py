@@ -1,8 +1,8 @@
 """One wear indicator of one group, followed live.
 
-``update`` only keeps history, and queues a job every six hours of event time. A job sees the history
-and the operators' marks as they stood when it was queued, and the outcome of the job before it. So
-verdicts do not depend on batching, nor on how long the jobs wait.
+``update`` only keeps history, and queues a job every six hours of event time. A job sees the
+history and the operators' marks as they stood when it was queued, and the outcome of the job
+before it. So verdicts do not depend on batching, nor on how long the jobs wait.
 """
 
 from dataclasses import dataclass, field, replace

@@ -15,8 +15,11 @@ from stillwatch_engine.wear.paths import Paths
 
 _KNEES = np.array([0.005, 0.03, 0.12, 0.4, 1.3, 20.0])
 _BENDS = np.linspace(-5, 5, 100)
-_BEND_PRIOR = 1.2  # standard deviation, given that the wear bends at all
-_STEADY_ODDS = 3.0
+# Given that wear bends at all, it more often speeds up than slows down.
+_PRIOR = np.exp(-0.5 * ((_BENDS - 0.8) / 1.4) ** 2) + 0.01
+_STEADY_ODDS = 1.5
+_CLEAR_ODDS = 5.0  # at which a warp is applied
+DOUBTS = 64
 _BANDS = 8
 
 
@@ -24,7 +27,7 @@ _BANDS = 8
 class Warp:
     bend: float = 0.0  # ln of the pace at the limit over the pace when clean
     knee: float = 20.0
-    doubt: float = 0.0  # standard deviation of the bend
+    doubts: tuple[float, ...] = (0.0,) * DOUBTS  # evenly spaced quantiles of the bend left over
 
     def __call__(self, level: Floats) -> Floats:
         """Keeps 0 and 1 in place."""
@@ -56,14 +59,13 @@ def fit_warp(paths: Paths) -> Warp:
             edge = np.linspace(max(level[0], 0), level[-1], bands + 1)
             edges.append(np.pad(edge, (0, _BANDS - bands), mode="edge"))
             times.append(np.diff(np.interp(edges[-1], level, time)))
-    if not edges:
-        return Warp(doubt=_BEND_PRIOR / 2)
-    edge, spent = np.array(edges), np.array(times)
+    edge, spent = np.reshape(edges, (-1, _BANDS + 1)), np.reshape(times, (-1, _BANDS))
     spent /= spent.sum(1, keepdims=True)
     width = edge[:, -1:] - edge[:, :1]
     freedom = (np.diff(edge) > 0).sum() - len(edge) - 1
+    prior = np.tile(_PRIOR / (_PRIOR.sum() * len(_KNEES)), (len(_KNEES), 1))
     if freedom < 2:
-        return Warp(doubt=_BEND_PRIOR / 2)
+        return _doubted(Warp(), prior, _STEADY_ODDS, 0.0, 0.5)
 
     def misfit(warped: Floats) -> Floats:
         """Multinomial deviance of the shares of time, each path counting by its growth."""
@@ -77,14 +79,22 @@ def fit_warp(paths: Paths) -> Warp:
     def likelihood(of: Floats) -> Floats:
         return np.asarray(np.maximum(of / least, 1) ** (-freedom / 2))
 
-    prior = np.exp(-0.5 * (_BENDS / _BEND_PRIOR) ** 2) + 0.01
-    bent = likelihood(misfits) * prior / (prior.sum() * len(_KNEES))
-    steady = _STEADY_ODDS * likelihood(misfit(edge))
-    knee = bent.sum(1).argmax()
-    if bent.sum() < 2 * steady:
-        # Only a bend that lasts up to the limit matters for a forecast.
-        lasting = bent[-1] * len(_KNEES)
-        return Warp(doubt=float(np.sqrt(lasting @ _BENDS**2 / (lasting.sum() + steady))))
-    weights = bent[knee] / bent[knee].sum()
-    bend = float(weights @ _BENDS)
-    return Warp(bend, float(_KNEES[knee]), float(np.sqrt(weights @ (_BENDS - bend) ** 2)))
+    bent, steady = likelihood(misfits) * prior, float(_STEADY_ODDS * likelihood(misfit(edge)))
+    warp = Warp()
+    if bent.sum() > _CLEAR_ODDS * steady:
+        knee = bent.sum(1).argmax()
+        warp = Warp(float(bent[knee] @ _BENDS / bent[knee].sum()), float(_KNEES[knee]))
+    low = min(float(edge[:, 0].min()), 0.8)
+    return _doubted(warp, bent, steady, low, min(float(edge.max()), (1 + low) / 2))
+
+
+def _doubted(warp: Warp, bent: Floats, steady: float, low: float, seen: float) -> Warp:
+    """With the posterior of how much shorter the way from ``seen`` to the limit really is."""
+    points = np.array([low, max(seen, low + 0.01), 1.0])
+    candidates = _warped(points, _BENDS[:, None], _KNEES[:, None, None]).reshape(-1, 3)
+    behind, ahead = np.diff(np.vstack([warp(points), points, candidates])).T
+    left = np.log(behind[1:] / ahead[1:] * ahead[0] / behind[0]) * 2 / (1 - low)
+    order = np.argsort(left)
+    below = np.cumsum(np.append(steady, bent)[order])
+    quantiles = below.searchsorted((np.arange(DOUBTS) + 0.5) / DOUBTS * below[-1])
+    return Warp(warp.bend, warp.knee, tuple(left[order][quantiles].tolist()))

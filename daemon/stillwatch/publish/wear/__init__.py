@@ -1,0 +1,1 @@
+"""The results of ``stillwatch wear``, as JSON, plain words and terminal tables."""
