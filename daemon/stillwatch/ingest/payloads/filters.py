@@ -30,7 +30,7 @@ def _cover(first: list[str], second: list[str]) -> list[str] | None:
     """The narrowest filter that includes both, if some topic matches both."""
     if first[0].startswith("$") != second[0].startswith("$"):  # no wildcard matches $SYS
         return None
-    levels = []
+    levels: list[str] = []
     for one, other in zip_longest(first, second):
         if "#" in (one, other):
             return [*levels, "#"]

@@ -227,11 +227,11 @@ class Router:
     def _resolve(
         self, rule: _Rule, told: dict[str, str], scopes: Scopes, name: str
     ) -> Channels | Reason:
+        if name == VALUE and rule.needs_name:
+            name = label(scopes, NAME_LABELS) or name
         source, tag = rule.source, name
         if "tag" in told:
             tag = told["tag"] if name == VALUE else f"{told['tag']}/{name}"
-        elif name == VALUE and rule.needs_name:
-            tag = label(scopes, NAME_LABELS) or name
         scopes = (told, {"field": name}, *scopes)
         if source.tag:
             tag = _fill(source.tag, scopes) or ""

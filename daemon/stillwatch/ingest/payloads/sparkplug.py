@@ -1,5 +1,6 @@
 """Sparkplug B sessions: births give names, data carries changes, and deaths withdraw values."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -95,6 +96,7 @@ class Sparkplug:
         self._wanted, self._may_ask = wanted, may_ask
         self._nodes: dict[tuple[str, str], _Node] = {}
         self._asked: dict[str, float] = {}
+        self._waiting: deque[tuple[_Sender, int | None]] = deque(maxlen=100)
         for key, birth in memory.recall(_KEY, _Birth):
             group, node, device = key.split("/")
             self._nodes.setdefault((group, node), _Node()).births[device] = birth
@@ -147,7 +149,7 @@ class Sparkplug:
         withdrawn = []
         if not sender.device and not retained:
             old = node.births.get("")
-            if old and old.session != birth.session:  # the death was missed
+            if old and old.session not in (None, birth.session):  # the death was missed
                 withdrawn = self._withdraw(batch, node, sender, birth.time - 1, now)
             for device, known in list(node.births.items()):
                 if device and known.aliases:  # each device now declares its aliases afresh
@@ -155,6 +157,13 @@ class Sparkplug:
             node.unsure = False
             self._problems.clear(f"gap/{sender.key}")
         self._keep(batch, node, sender, birth)
+        # Only its devices' births show whether a node deserves room, and they follow its own.
+        if "" not in node.births:
+            own = sender.sibling("")
+            if not sender.device:
+                self._waiting.append((own, birth.session))
+            elif node.births and (session := dict(self._waiting).get(own)) is not None:
+                self._keep(batch, node, own, _Birth(session=session))
         self._problems.clear(sender.key)
         return withdrawn
 
@@ -205,15 +214,15 @@ class Sparkplug:
         sessions = {node.births.get("", _Birth()).session, _session(message)} - {None}
         if not sender.device and len(sessions) > 1:  # the will of an older connection
             return []
-        return self._withdraw(batch, node, sender, _valid(message.timestamp, now), now)
+        time = _valid(message.timestamp, now) if sender.device or node.latest else 0
+        return self._withdraw(batch, node, sender, time, now)
 
     def _withdraw(
         self, batch: Batch, node: _Node, sender: _Sender, time: int, now: float
     ) -> list[tuple[str, Parsed]]:
-        if not node.latest:
-            time = round(now * MICRO)
-        elif time <= node.latest:  # a will is written on connecting, so run the node's clock on
-            time = node.latest + max(1, round((now - node.heard) * MICRO))
+        if time <= node.latest:  # a will is written on connecting, so run the node's clock on
+            since = node.heard if node.latest else 0.0
+            time = node.latest + max(1, round((now - since) * MICRO))
         node.died, withdrawn = time, []
         for device, birth in list(node.births.items()):
             if sender.device in ("", device):
@@ -225,7 +234,7 @@ class Sparkplug:
 
     def _keep(self, batch: Batch, node: _Node, sender: _Sender, birth: _Birth) -> None:
         key, topic, scopes = _KEY + sender.key, sender.topic, sender.scopes
-        wanted = (not sender.device and len(node.births) > 1) or any(
+        wanted = (not sender.device and any(node.births)) or any(
             self._wanted(topic, scopes, name) for name in birth.types
         )
         if not self._memory.keep(batch, key, birth, wanted):
