@@ -1,8 +1,11 @@
 """Real Prometheus and Alertmanager on loopback."""
 
+import json
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
 
 import httpx
 import yaml
@@ -43,7 +46,8 @@ def prometheus(folder, target, alertmanager_url=None):
 
 def query(url, expression):
     """The series of an instant query."""
-    answer = httpx.post(f"{url}/api/v1/query", data={"query": expression}, timeout=30).json()
+    with urlopen(f"{url}/api/v1/query?{urlencode({'query': expression})}", timeout=30) as response:
+        answer = json.load(response)
     assert answer["status"] == "success", (expression, answer)
     return answer["data"]["result"]
 

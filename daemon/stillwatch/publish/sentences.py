@@ -4,12 +4,12 @@ import math
 from dataclasses import astuple, dataclass
 
 from stillwatch.config import Config
+from stillwatch.status import EVERY_GROUP
 from stillwatch.times import duration_words, plant_time
 from stillwatch_engine.findings import Evidence, Kind, Pattern
 from stillwatch_engine.lifecycle import Event
 
 LONGEST_LIFE = 100 * 365 * 86_400.0
-_ALL_GROUPS = "*"
 _MOST_DESCRIBED = 3  # sensors in one summary
 
 _TITLES: dict[Kind, str] = {
@@ -100,7 +100,7 @@ class Words:
         self.evidence = sorted(finding.evidence, key=lambda e: e.sensor not in self.event.added)
         if finding.unit is not None:
             self.who = self.config.unit_label(finding.unit)
-        elif self.event.group == _ALL_GROUPS and not self.group:
+        elif self.event.group == EVERY_GROUP and not self.group:
             self.who = "the whole plant"
         elif 0 < len(self.units) <= 3:
             self.who = _listed(self.units)

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from stillwatch.config.receivers import check_receivers, named
+from stillwatch.config.receivers import named
 from stillwatch.errors import UserError
 from support.delivery import ids
 from support.notices import config_with, notice
@@ -122,7 +122,6 @@ URL = "http://127.0.0.1:1/hush"
     ],
 )
 def test_mistakes_are_named_without_the_secret(keys, message):
-    with pytest.raises((UserError, ValueError), match=message) as caught:
-        config = config_with(**keys)
-        check_receivers(config.webhooks, config.severity, config.groups)
+    with pytest.raises(UserError, match=message) as caught:
+        config_with(**keys)
     assert "hush" not in str(caught.value)
