@@ -106,7 +106,7 @@ def _cluster(regimes: Regimes, rows: Floats, level: Floats, previous: int | None
         evidence[previous] += _LOYALTY
     start = max(int(rows[:, AGE].searchsorted(rows[-1, AGE] - regimes.window)), SIDE)
     if start < len(rows):
-        grown = max(_recent(level) - _recent(level[:start]), 0)
-        duration = rows[-1, AGE] - rows[start - 1, AGE]
-        evidence -= regimes.shape * (grown / regimes.pace + duration * np.log(regimes.pace))
+        duration, pace = rows[-1, AGE] - rows[start - 1, AGE], regimes.pace + regimes.lift
+        grown = max(_recent(level) - _recent(level[:start]) + regimes.lift * duration, 0)
+        evidence -= regimes.shape * (grown / pace + duration * np.log(pace))
     return int(evidence.argmax())

@@ -5,7 +5,6 @@ expectation propagation (Rasmussen and Williams, Gaussian Processes for Machine 
 Gates of several smoothnesses, and one that ignores the covariates, are averaged by their evidence.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +12,11 @@ from scipy.special import logsumexp, ndtr, softmax
 
 from stillwatch_engine.arrays import Floats
 from stillwatch_engine.wear.gamma import Clustering, Increments
+from stillwatch_engine.wear.kernels import rival_gates, standardised
 
 MOST_CLUSTERS = 6
-_FEATURES = 24
-_LANDMARKS = 100
-_LENGTHS = {0.5: 0.1, 1.0: 1.0, 2.0: 1.0, 4.0: 1.0}  # in standard deviations, with prior weights
-_SHARPNESS = {3.0: 0.1, 30.0: 1.0}
-_DOUBT = 4.0  # prior odds that the covariates do not matter
-_LOYALTY = 2.0
+_LOYALTY = 2.0  # log odds
+_SWEEPS = 25
 _SCREEN = 3000  # with more paths, the gates compete on this many and only the best goes on
 
 
@@ -37,31 +33,30 @@ def cluster(
     clusters: int | None = None,
     *,
     one_shape: bool = False,
-    sweeps: int = 25,
     incumbent: int | None = None,
+    least: float = 1,
 ) -> Clustering:
-    """Cluster ``N`` paths with covariates [N, C] in any units; C may be 0, and NaN is unknown.
+    """Cluster ``N`` paths with covariates [N, C] in any units; C may be 0.
 
-    An ``incumbent`` number of clusters gives way only to a clearly better one.
+    An ``incumbent`` number of clusters gives way only to a clearly better one. Each cluster of a
+    chosen number holds at ``least`` so many paths.
     """
     count = len(paths)
     places = standardised(covariates)
     sample = np.sort(np.random.default_rng(0).permutation(count)[:_SCREEN])
-    gates = list(_gates(places))
+    gates = rival_gates(places[sample], (paths.growth / paths.duration)[sample])
     features = np.stack([gate.features(places[sample]) for gate in gates])
     log_prior = np.log([gate.prior for gate in gates])
-    # Ignoring the covariates is charged nothing, so that useless ones cannot cost a cluster.
-    log_prior[1:] -= logsumexp(log_prior[1:]) + np.log(_DOUBT) if len(gates) > 1 else 0
 
     def fitted(size: int) -> tuple[float, Floats, Floats]:
         if size == 1:
             everyone = np.ones((1, count))
             return paths.log_likelihood(*paths.fit(everyone)).sum(), everyone, everyone
-        fits = _propagate(paths[sample], features, size, one_shape, sweeps)
+        fits = _propagate(paths[sample], features, size, one_shape)
         evidence = fits.evidence + log_prior
         if count > _SCREEN:
             best = gates[evidence.argmax()].features(places)
-            fits = _propagate(paths, best[None], size, one_shape, sweeps)
+            fits = _propagate(paths, best[None], size, one_shape)
             evidence = fits.evidence + log_prior[evidence.argmax()]
         weights = softmax(evidence)
         return (
@@ -76,7 +71,8 @@ def cluster(
     for size in range(2, 0 if clusters else min(MOST_CLUSTERS, count) + 1):
         larger = fitted(size)
         loyalty = _LOYALTY * ((size <= incumbent) * 2 - 1) if incumbent else 0
-        if larger[0] - penalty + loyalty <= evidence or len(np.unique(larger[1].argmax(0))) < size:
+        smallest = np.bincount(larger[1].argmax(0), minlength=size).min()
+        if larger[0] - penalty + loyalty <= evidence or smallest < least:
             break
         evidence, membership, expected = larger
     shape, pace = paths.fit(membership, one_shape=one_shape)
@@ -84,57 +80,14 @@ def cluster(
     return Clustering(shape[order], pace[order], membership[order], expected[order])
 
 
-def standardised(covariates: Floats) -> Floats:
-    """The covariates that vary, in standard deviations, with unknown values at the mean."""
-    varies = np.fmax.reduce(covariates, axis=0) > np.fmin.reduce(covariates, axis=0)
-    kept = covariates[:, varies]
-    return np.nan_to_num((kept - np.nanmean(kept, axis=0)) / np.nanstd(kept, axis=0))
-
-
-def squared_distances(left: Floats, right: Floats) -> Floats:
-    return np.asarray((left**2).sum(1)[:, None] + (right**2).sum(1) - 2 * left @ right.T)
-
-
-@dataclass(frozen=True)
-class _Gate:
-    """Nyström features of a radial kernel; an infinite length ignores the covariates."""
-
-    prior: float
-    length: float
-    landmarks: Floats  # [L, C]
-    projection: Floats  # [L, features]
-
-    def features(self, places: Floats) -> Floats:
-        return _kernel(places, self.landmarks, self.length) @ self.projection
-
-
-def _kernel(places: Floats, landmarks: Floats, length: float) -> Floats:
-    return np.exp(squared_distances(places, landmarks) / (-2 * length**2))
-
-
-def _gates(places: Floats) -> Iterator[_Gate]:
-    width = min(_FEATURES, len(places)) if places.size else 1
-    yield _Gate(1.0, np.inf, places[:1], np.eye(1, width))
-    if not places.size:
-        return
-    landmarks = places[np.random.default_rng(0).permutation(len(places))[:_LANDMARKS]]
-    for length, length_prior in _LENGTHS.items():
-        values, vectors = np.linalg.eigh(_kernel(landmarks, landmarks, length))
-        projection = vectors[:, -width:] / np.sqrt(np.maximum(values[-width:], 1e-8))
-        for sharpness, prior in _SHARPNESS.items():
-            yield _Gate(length_prior * prior, length, landmarks, sharpness * projection)
-
-
-def _propagate(
-    paths: Increments, features: Floats, clusters: int, one_shape: bool, sweeps: int
-) -> _Fits:
+def _propagate(paths: Increments, features: Floats, clusters: int, one_shape: bool) -> _Fits:
     """Fit ``G`` gates with features [G, N, F] side by side."""
     gates, count, width = features.shape
     basis = features[:, None]
     across = np.ascontiguousarray(basis.swapaxes(-1, -2))
     site_precision, site_shift = np.zeros((2, gates, clusters - 1, count))
     membership = np.tile(paths.split(clusters), (gates, 1, 1))
-    for sweep in range(sweeps + 1):
+    for sweep in range(_SWEEPS + 1):
         if sweep == 0 or sweep >= 4:
             shape, pace = paths.fit(membership, one_shape=one_shape, rounds=2)
             likelihood = paths.log_likelihood(shape, pace)
@@ -156,7 +109,7 @@ def _propagate(
         expected[:, :-1] *= taken
         total = (expected * likelihood).sum(1, keepdims=True)
         membership = expected * likelihood / total
-        if sweep == sweeps:
+        if sweep == _SWEEPS:
             break
 
         later = np.maximum(1 - np.cumsum(membership[:, :-1], axis=1), 0)

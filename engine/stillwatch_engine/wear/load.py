@@ -10,7 +10,7 @@ import numpy as np
 
 from stillwatch_engine.arrays import Floats
 from stillwatch_engine.wear.cleanings import stops
-from stillwatch_engine.wear.history import CONDITIONS, LEVEL, medians, robust_sd
+from stillwatch_engine.wear.history import CONDITIONS, LEVEL, RUNNING, medians, robust_sd
 
 _LAG = 3  # rows; long enough for a column to settle
 _LEAST_ROWS = 8
@@ -18,42 +18,53 @@ _PRIORS = np.array([1.0, 0.02, 0.05])  # of the three kinds of term, in spans fo
 
 
 @dataclass(frozen=True)
-class Load:
+class Gauge:
+    """Measures conditions in standard deviations from their usual values."""
+
     usual: Floats  # [C]
     scale: Floats  # [C] infinite for a condition that plays no part
-    effects: Floats  # [3, C] linear, square, and growing with the level
-    middle: float = 0.0
 
     @classmethod
-    def none(cls, conditions: int) -> "Load":
-        return cls(np.zeros(conditions), np.full(conditions, np.inf), np.zeros((3, conditions)))
+    def of(cls, conditions: Floats, columns: list[int]) -> "Gauge":
+        usual, scale = np.zeros(conditions.shape[1]), np.full(conditions.shape[1], np.inf)
+        for column in columns:
+            known = conditions[~np.isnan(conditions[:, column]), column]
+            if len(known) and np.ptp(known) > 1e-9 * abs(known).max():
+                usual[column], scale[column] = known.mean(), known.std()
+        return cls(usual, scale)
 
-    def levels(self, rows: Floats) -> Floats:
-        """What the indicator would have read under the usual conditions."""
-        if not self.effects.any():
-            return rows[:, LEVEL]
-        away = self._away(rows)
-        linear, square, growing = self.effects
-        level = rows[:, LEVEL] - self.middle - away @ linear - (away * away) @ square
-        return np.asarray(self.middle + level / np.maximum(1 + away @ growing, 0.3))
-
-    def _away(self, rows: Floats) -> Floats:
+    def away(self, rows: Floats) -> Floats:
         away = (rows[:, CONDITIONS:] - self.usual) / self.scale
         away[np.isnan(away)] = 0
         return np.asarray(away)
 
 
+@dataclass(frozen=True)
+class Load:
+    gauge: Gauge
+    effects: Floats  # [3, C] linear, square, and growing with the level
+    middle: float = 0.0
+
+    @classmethod
+    def none(cls, conditions: int) -> "Load":
+        return cls(Gauge.of(np.empty((0, conditions)), []), np.zeros((3, conditions)))
+
+    def levels(self, rows: Floats) -> Floats:
+        """What the indicator would have read under the usual conditions."""
+        if not self.effects.any():
+            return rows[:, LEVEL]
+        away = self.gauge.away(rows)
+        linear, square, growing = self.effects
+        level = rows[:, LEVEL] - self.middle - away @ linear - (away * away) @ square
+        return np.asarray(self.middle + level / np.maximum(1 + away @ growing, 0.3))
+
+
 def fit_load(rows: Floats, usable: list[int], span: float) -> Load:
     """From the conditions at the ``usable`` positions; ``span`` runs from clean to the limit."""
-    load = Load.none(rows.shape[1] - CONDITIONS)
-    for column in usable if len(rows) >= _LEAST_ROWS else []:
-        known = rows[:, CONDITIONS + column]
-        known = known[~np.isnan(known)]
-        if len(known) and np.ptp(known):
-            load.usual[column], load.scale[column] = known.mean(), known.std()
-    if np.isinf(load.scale).all():
-        return load
-    level, away = rows[:, LEVEL], load._away(rows)
+    gauge = Gauge.of(rows[:, CONDITIONS:], usable)
+    if len(rows) < _LEAST_ROWS or np.isinf(gauge.scale).all():
+        return Load.none(len(gauge.usual))
+    level, away = rows[:, LEVEL], gauge.away(rows)
     middle = float(level.mean())
     change = level[_LAG:] - level[:-_LAG]
     moved = away[_LAG:] - away[:-_LAG]
@@ -62,7 +73,9 @@ def fit_load(rows: Floats, usable: list[int], span: float) -> Load:
     # A stop after which half of the wear is gone was a cleaning, whatever else changed with it.
     stopped = np.cumsum(stops(rows))
     kept = (stopped[_LAG:] == stopped[:-_LAG]) | (change / span > -0.5)
-    ridge = np.append(0, np.repeat((_PRIORS * span) ** -2.0, len(load.usual)))
+    full = rows[:, RUNNING] >= medians(rows[:, RUNNING]) / 4  # less may be a valve closing
+    kept &= full[_LAG:] & full[:-_LAG]
+    ridge = np.append(0, np.repeat((_PRIORS * span) ** -2.0, len(gauge.usual)))
     weight, noise = kept * 1.0, max(robust_sd(change), 1e-4 * abs(span))
     for _ in range(5):
         wear = (level[_LAG:] + level[:-_LAG] - 2 * middle) / (2 * span)
@@ -76,6 +89,6 @@ def fit_load(rows: Floats, usable: list[int], span: float) -> Load:
         noise = max(1.4826 * float(medians(abs(misfit))), 1e-4 * abs(span))
         weight = kept / (1 + (misfit / (4 * noise)) ** 2) ** 2
         effects = solved[1:].reshape(3, -1) / np.array([[1], [1], [span]])
-        load = Load(load.usual, load.scale, effects, middle)
+        load = Load(gauge, effects, middle)
         level = load.levels(rows)
     return load

@@ -13,7 +13,7 @@ from stillwatch_engine.findings import Life
 from stillwatch_engine.settings import Indicator
 from stillwatch_engine.wear.cleanings import RUNNING_DROP, Marks
 from stillwatch_engine.wear.history import AGE, CONDITIONS, LEVEL, middles
-from stillwatch_engine.wear.load import Load
+from stillwatch_engine.wear.load import Gauge, Load
 from stillwatch_engine.wear.paths import Paths
 from stillwatch_engine.wear.scatter import Progress, Scatter
 from stillwatch_engine.wear.warp import Warp
@@ -36,16 +36,15 @@ class Regimes:
 
     window: float  # the running time in a stretch
     shape: float
+    lift: float  # added to a noisy pace to make it a Gamma one
     pace: Floats  # [K] of the warped share, a second
-    usual: Floats  # [C]
-    scale: Floats  # [C] infinite for a condition that is no covariate
+    gauge: Gauge
     places: Floats  # [L, C] standardised conditions
     expected: Floats  # [L, K]
     speeds: Floats  # [L] effort a second
 
     def nearest(self, rows: Floats) -> Ints:
-        place = (rows[:, CONDITIONS:] - self.usual) / self.scale
-        place[np.isnan(place)] = 0
+        place = self.gauge.away(rows)
         return np.asarray((place @ self.places.T - 0.5 * (self.places**2).sum(1)).argmax(1))
 
     def speed(self, rows: Floats) -> Floats:

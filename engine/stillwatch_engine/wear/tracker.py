@@ -114,8 +114,8 @@ class Tracker:
             return None
         first = self.waiting[0]
         rows = tuple(log.before(time) for log, time in zip(self.logs, first.closed, strict=True))
-        refit = first.urgent or _age(rows) >= self.refit_age
-        recluster = refit and _age(rows) >= self.recluster_age
+        recluster = _age(rows) >= self.recluster_age
+        refit = first.urgent or recluster or _age(rows) >= self.refit_age
         # A sensor that is part of the indicator would explain the wear itself away.
         own = set(Expression(self.indicator.expression).names) if self.sensors else set()
         loads = [
