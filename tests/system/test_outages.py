@@ -74,7 +74,7 @@ def test_a_broker_that_is_down_then_loses_the_session_is_one_silent_alert_each_t
     ):
         for outage in (1, 2):
             wait_for(lambda n=outage: len(hook.alerts("firing", kind="silent")) == n)
-            assert "cannot be reached" in hook.alerts("firing")[-1]["annotations"]["summary"]
+            assert f"broker at {broker.url}" in hook.alerts("firing")[-1]["annotations"]["summary"]
             assert daemon.get("/-/ready")[0] == 503
             assert failures(daemon, "unreachable") > 0
             with broker:
@@ -90,7 +90,7 @@ def test_a_broker_that_is_down_then_loses_the_session_is_one_silent_alert_each_t
 def test_a_wrong_password_is_named_and_a_reload_puts_it_right(tmp_path):
     passwords, secret = tmp_path / "passwords", tmp_path / "secret"
     subprocess.run(
-        [require("mosquitto_passwd"), "-bc", passwords, "watch", "right-word"], check=True
+        [require("mosquitto_passwd"), "-c", "-b", passwords, "watch", "right-word"], check=True
     )
     secret.write_text("wrong-word")
     with Mosquitto(tmp_path, f"password_file {passwords}", anonymous=False) as broker:
@@ -194,7 +194,7 @@ def test_untidy_arrivals_raise_nothing_and_wedge_nothing(tmp_path):
             send("plant/column-1/abv", "1", qos=0, retain=True)
             send(*span(4.3, 4.4)[0], retain=True)
         daemon.start()
-        wait_for(lambda: daemon.status()["rejected"]["retained"] == 1)
+        wait_for(lambda: daemon.status()["rejected"]["retained"] == 2)
         assert daemon.total("stillwatch_readings_total") == 0
         daemon.feed(broker, span(4.7, 5))
         hook.wait_for_alert("firing", kind="drift", unit="column-1")

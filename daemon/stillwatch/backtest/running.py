@@ -10,8 +10,8 @@ import numpy as np
 from stillwatch.describe import Dissimilarities, measure
 from stillwatch.ingest.archive import in_time_order
 from stillwatch.ingest.history import History
-from stillwatch.service.refits import run_job
 from stillwatch.status import Line
+from stillwatch.wear_jobs import run_waiting_jobs
 from stillwatch_engine.arrays import Floats
 from stillwatch_engine.grid import NO_READINGS
 from stillwatch_engine.lifecycle import Event
@@ -54,8 +54,7 @@ def run(monitor: Monitor, history: History, advance: Callable[[int], None]) -> R
         for step in monitor.feed(part, finish=part is NO_READINGS):
             steps.append(step)
             events += step.events
-        while queued := monitor.wear_job():
-            events += monitor.finish_wear(queued[0], run_job(queued[1]))
+        events += run_waiting_jobs(monitor)
         latest = note_dissimilarities()
         advance(len(part))
     if not steps:

@@ -1,5 +1,7 @@
 """The ``stillwatch`` command. Each module is thin, and imports heavy libraries only when run."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -79,6 +81,9 @@ def _options(
 def main() -> None:
     # The matrices are small, so BLAS threads only spin; one thread also makes sums repeatable.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing the numerical libraries makes many objects and no garbage, and so does exiting.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except UserError as error:

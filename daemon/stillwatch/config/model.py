@@ -1,7 +1,7 @@
 """The whole config."""
 
+import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -22,6 +22,11 @@ MOST_SAMPLES = 3_000_000
 MOST_PERIODS_OPEN = 10_000
 
 
+def _default(variable: str, value: str) -> Any:
+    """A default that the environment may change, as the container image does."""
+    return Field(default_factory=lambda: os.environ.get(variable, value), validate_default=True)
+
+
 class Log(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
     format: Literal["text", "json"] = "text"
@@ -30,11 +35,11 @@ class Log(Section):
 class Config(Tuning):
     mqtt: Broker | None = None
     """Only replay, import and export work without it."""
-    listen: str = "127.0.0.1:19883"
+    listen: str = _default("STILLWATCH_LISTEN", "127.0.0.1:19883")
     """Where the status page and the metrics are served."""
     external_url: str | None = None
     """The status page's address as people reach it, for links in messages."""
-    state_dir: LocalPath = Field(Path("state"), validate_default=True)
+    state_dir: LocalPath = _default("STILLWATCH_STATE_DIR", "state")
     timezone: str = "UTC"
     """The plant's clock: for messages, and for times that name no zone."""
     retention: Span = 90 * DAY

@@ -225,7 +225,8 @@ class Link:
     ) -> None:
         if self._connected_at:
             self._version_5 = self.broker.version != "3.1.1"
-            self._fail("connection_lost", f"the connection was lost ({reason})")
+            why = "" if reason == "Unspecified error" else f" ({reason})"
+            self._fail("connection_lost", f"the connection was lost{why}")
         else:
             self._turned_away("it hung up; check the port, TLS and the client certificate")
 

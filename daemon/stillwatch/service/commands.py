@@ -63,7 +63,7 @@ class Commands:
         for unit in units:
             group = self._site.config.group_of[unit]
             watch = watches[group] = self._site.watches[group]
-            watch.analyse()
+            watch.catch_up()
             act = getattr(self, f"_{request.command}")
             try:
                 said = act(watch, watch.monitor.settings.units.index(unit), request)

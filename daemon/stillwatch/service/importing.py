@@ -11,7 +11,6 @@ from stillwatch.errors import UserError
 from stillwatch.ingest.archive import in_time_order
 from stillwatch.ingest.history import History
 from stillwatch.service.alerts import Alerts
-from stillwatch.service.refits import run_job
 from stillwatch.service.site import Site
 from stillwatch.service.watch import Watch
 from stillwatch.store import journal, readings
@@ -75,8 +74,7 @@ def _import_group(
     else:
         result.late += sum(map(watch.monitor.grid.late, units)) - late
     watch.analyse(finish=not afresh)
-    while queued := watch.monitor.wear_job():
-        watch.changed(watch.monitor.finish_wear(queued[0], run_job(queued[1])))
+    watch.catch_up()
     watch.checkpoint()
     ledger.require()
 

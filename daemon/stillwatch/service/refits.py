@@ -11,8 +11,9 @@ from stillwatch.service.site import Site
 from stillwatch.service.watch import Watch
 from stillwatch.store import dissimilarities
 from stillwatch.store.ledger import Ledger
+from stillwatch.wear_jobs import run_job
 from stillwatch_engine.markov import Comparison
-from stillwatch_engine.wear import Job, Outcome
+from stillwatch_engine.wear import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -126,11 +127,3 @@ class WearRefits:
         (watch, indicator, job), self._running = self._running, None
         watch.changed(watch.monitor.finish_wear(indicator, job.result()))
         return watch.monitor.name
-
-
-def run_job(job: Job) -> Outcome | None:
-    try:
-        return job.run()
-    except Exception:
-        log.exception("A wear refit failed; the last good model stays in use")
-        return None

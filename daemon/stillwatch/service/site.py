@@ -109,6 +109,7 @@ class Site:
             watch = self.watches[name] = Watch(monitor, self._ledger, self._alerts.tell)
             notes = ["new, so it starts by learning."]
         elif watch.monitor.settings != settings:
+            watch.catch_up()
             watch.monitor, events, notes = watch.monitor.reconfigured(settings)
             watch.changed(events)
             notes = notes or ["changed, with nothing to relearn."]

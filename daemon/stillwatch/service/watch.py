@@ -12,6 +12,7 @@ import numpy as np
 from stillwatch.store import checkpoints
 from stillwatch.store.ledger import Ledger
 from stillwatch.store.readings import Rows, as_readings
+from stillwatch.wear_jobs import run_waiting_jobs
 from stillwatch_engine.grid import NO_READINGS
 from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.monitor import Monitor
@@ -65,6 +66,11 @@ class Watch:
             if self.failures.bit_count() == 1:
                 log.exception("Group %r could not analyse some readings", self.monitor.name)
             self._logged_batches = MOST_LOGGED_BATCHES
+
+    def catch_up(self) -> None:
+        """Does all that is waiting, wear jobs too, so that a command builds on the present."""
+        self.analyse()
+        self.changed(run_waiting_jobs(self.monitor))
 
     def changed(self, events: list[Event]) -> None:
         self.revision += 1
