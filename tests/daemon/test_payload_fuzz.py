@@ -98,9 +98,9 @@ def test_any_sparkplug_session(events):
 
 
 @fuzz
-@given(SCALARS, SCALARS)
-def test_the_quick_path_agrees_with_the_general_one(time, value):
-    payload = as_bytes({"ts": time, "value": value})
+@given(st.dictionaries(st.sampled_from(["ts", "timestamp_ms"]), SCALARS), SCALARS)
+def test_the_quick_path_agrees_with_the_general_one(times, value):
+    payload = as_bytes({**times, "value": value})
     quick, general = Feed(config=CONFIG), Feed(config=CONFIG)
     assert quick("plant/col1/abv", payload) == general("plant/col1/abv", payload + b" " * 200)
     assert (quick.times, quick.rejected) == (general.times, general.rejected)

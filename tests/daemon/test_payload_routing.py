@@ -60,6 +60,11 @@ def test_sources_that_share_a_topic_take_each_tag_once():
     assert (len(feed.batch.readings), feed.decoder.filters) == (2, ["p/+"])
 
 
+def test_a_pattern_with_many_wildcards_gives_up_on_a_long_name():
+    feed = Feed({"topic": "p", "pattern": "{any}." * 6 + "{unit}.{sensor}"})
+    assert feed("p", {"a." * 240: 2, "a." * 9 + "col1.abv": 1}) == ABV
+
+
 def test_a_lone_unit_needs_no_name():
     feed = Feed({"topic": "p/{sensor}"}, group={"units": ["col1"], "sensors": ["abv"]})
     assert feed("p/abv", "1") == ABV

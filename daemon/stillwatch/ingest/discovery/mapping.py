@@ -101,7 +101,8 @@ def _by_pattern(guess: Guess) -> dict[str, Any]:
     def written(slot: Slot, anything: str) -> str:
         if slot in marks:
             return f"{{{marks[slot]}}}"
-        return anything if slot in guess.varied and slot[1] else literal(address.slots[slot])
+        varies = slot in guess.varied or address.slots[slot] == address.series.name
+        return anything if varies and slot[1] else literal(address.slots[slot])
 
     topic = "/".join(written(slot, "+") for slot in address.slots if slot[0] == "topic")
     if any(slot[0] == "part" for slot in marks):

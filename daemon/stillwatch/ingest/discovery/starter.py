@@ -118,6 +118,8 @@ def _source(source: SourceGuess, rebirth: bool) -> Iterator[str]:
             yield from (f"      {_yaml(tag)}: {_yaml(target)}" for tag, target in value.items())
         elif key != "topic":
             yield f"    {key}: {_yaml(value, braces=True)}"
+    if any(series.bad_clock for series in source.heard):
+        yield "    # Some of its times were refused: check the sender's clock, and timezone above."
     if "sparkplug" in formats:
         yield "    # Data may be unreadable until the node's next birth, unless stillwatch may ask:"
         yield f"    {'' if rebirth else '# '}rebirth: true"

@@ -62,7 +62,7 @@ def _topic_row(topic: str, heard: list[Series]) -> tuple[str, ...]:
         value = f"{series.example}{flagged}" if series.example else "(bad quality)"
         tags[series.name] = f"{series.name} {value}".strip()
     shapes = dict.fromkeys(SHAPES.get(series.format, series.format) for series in heard)
-    every = pace(median(spacings)) if spacings else "once"
+    every = pace(median(spacings)) if spacings else "–"
     return topic, ", ".join(shapes), every, _some(list(tags.values()))
 
 

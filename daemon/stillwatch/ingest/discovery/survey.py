@@ -62,6 +62,7 @@ class Series:
     example: str = ""
     live: int = 0  # readings that were not retained
     bad: int = 0
+    bad_clock: bool = False
     times: deque[int] = field(default_factory=lambda: deque(maxlen=12))
 
     @property
@@ -140,6 +141,7 @@ class Survey:
             stamp = round(now * MICRO) if time is None else microseconds(time, now, self._zone)
         except Rejected as rejected:
             self._note(topic, rejected)
+            series.bad_clock = True
             return True
         if stamp not in series.times and not (old and time is None):
             series.times.append(stamp)

@@ -31,9 +31,10 @@ log = logging.getLogger(__name__)
 class _Stamped(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     value: float
     ts: int | float | str | None = None
+    timestamp_ms: int | None = None
 
 
-# The two commonest payloads skip the general reader, but none of the rules.
+# The commonest payloads skip the general reader, but none of the rules.
 _decode_plain = msgspec.json.Decoder(float | _Stamped).decode
 _LONGEST_PLAIN = 200
 _MISSES = {
@@ -50,7 +51,7 @@ class Decoder:
         self._router = Router(config)
         self._routes = self._router.routes
         self._reader = Reader(memory, self._router.wanted, self._router.may_ask)
-        self._zone = config.zone
+        self._zone, self._names = config.zone, config.channels
         groups = [(config.groups[config.group_of[unit]], tag) for unit, tag in config.channels]
         self._is_sensor = [tag in group.sensors for group, tag in groups]
         self._is_state = [tag in group.states for group, tag in groups]
@@ -78,7 +79,7 @@ class Decoder:
                 else:
                     time = None
                     if type(sent) is _Stamped:
-                        time, sent = sent.ts, sent.value
+                        time, sent = sent.timestamp_ms if sent.ts is None else sent.ts, sent.value
                     self._take(batch, topic, route.plain, time, sent, False, now, retained, queued)
                     return
             self._decode(batch, topic, route, payload, now, retained, queued)
@@ -173,7 +174,8 @@ class Decoder:
                 self._arrived[channel] = time
                 readings.append((channel, time, value, lasting))
         if value != value:
-            _reject(batch, "bad_quality", topic, "a value is flagged bad, empty or not finite")
+            unit, tag = self._names[channels[0]]
+            _reject(batch, "bad_quality", topic, f"{tag} of {unit} has no good value")
 
 
 def _describe(reason: Reason, point: Point) -> str:

@@ -1,17 +1,17 @@
 """Which channels a topic and a plant tag feed."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from paho.mqtt.matcher import MQTTMatcher
 
 from stillwatch.config import Config
-from stillwatch.config.patterns import ANY, placeholders, split, topic_filter
+from stillwatch.config.patterns import placeholders, split, topic_filter
 from stillwatch.config.sources import MAX_NAME, MAX_TOPIC, Source, Target, units_by_name
 from stillwatch.ingest.payloads.filters import without_overlap
 from stillwatch.ingest.payloads.layouts import PRESETS, Shape
+from stillwatch.ingest.payloads.matching import Pattern
 from stillwatch.ingest.payloads.points import (
     NAME_LABELS,
     UNIT_LABELS,
@@ -40,49 +40,6 @@ def tag_map(config: Config) -> dict[str, list[tuple[str, str]]]:
     return found
 
 
-class _Pattern:
-    """Where a separator leaves doubt, as in column_1_t_in, the configured names settle it."""
-
-    def __init__(self, text: str, names: Mapping[str, Collection[str]], is_topic: bool) -> None:
-        self._keys: list[str] = []
-        self._names = names
-        if is_topic:
-            *levels, last = text.split("/")
-            regex = "/".join(map(self._level, levels))
-            if last == "#":
-                regex += "(?:/.*)?" if levels else ".*"
-            else:
-                regex += "/" * bool(levels) + self._level(last, "." if last == "{tag}" else "[^/]")
-        else:
-            regex = self._part(text, ".+?")
-        self._regex = re.compile(regex, re.DOTALL)
-
-    def _level(self, level: str, character: str = "[^/]") -> str:
-        if level == "+":
-            return "[^/]*"
-        (text, key), *rest = split(level) or [("", None)]
-        if key and not text and not rest:
-            self._keys.append(key)
-            return f"({character}+)"
-        return self._part(level, "[^/]+?")
-
-    def _part(self, pattern: str, anything: str) -> str:
-        regex = ""
-        for text, key in split(pattern):
-            regex += re.escape(text)
-            if key:
-                self._keys.append(key)
-                known = sorted(self._names.get(key, ()), key=len, reverse=True)
-                regex += f"({'|'.join(map(re.escape, known)) or anything})"
-        return regex
-
-    def match(self, text: str) -> dict[str, str] | None:
-        match = self._regex.fullmatch(text)
-        if match is None:
-            return None
-        return {k: v for k, v in zip(self._keys, match.groups(), strict=True) if k != ANY}
-
-
 class _Rule:
     """A source, ready to match."""
 
@@ -94,8 +51,8 @@ class _Rule:
         if not source.sensor:
             names["sensor"] = [*sensors, *source.sensor_aliases]
         self.text = any_event(source.topic) if source.sparkplug else source.topic
-        self.topic = _Pattern(self.text, names, is_topic=True)
-        self.patterns = [_Pattern(text, names, is_topic=False) for text in source.pattern]
+        self.topic = Pattern(self.text, names, is_topic=True)
+        self.patterns = [Pattern(text, names, is_topic=False) for text in source.pattern]
         self.shape = None
         if source.layout:
             self.shape = Shape(source.format if source.format in PRESETS else "flat", source.layout)

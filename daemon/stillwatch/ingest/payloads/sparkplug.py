@@ -171,7 +171,8 @@ class Sparkplug:
         self, batch: Batch, node: _Node, sender: _Sender, message: Any, now: float, born: bool
     ) -> Parsed:
         birth = node.births.get(sender.device) or _Birth()
-        parsed, scopes, undeclared = Parsed("sparkplug", [], notice=born), sender.scopes, {}
+        parsed = Parsed("sparkplug", [], notice=born and not sender.device)
+        scopes, undeclared = sender.scopes, {}
         for metric in message.metrics:
             name = _name(metric)
             if not name and metric.HasField("alias"):
