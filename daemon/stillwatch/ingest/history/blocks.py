@@ -1,6 +1,6 @@
 """Cuts a wide or long table into blocks: the readings that share a unit and a list of times."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,7 +36,7 @@ def read_blocks(table: Table, selection: Selection) -> tuple[list[Block], Kind]:
         pairs = zip(lines, table.names[1::2], strict=True)
         blocks = [block for line, name in pairs for block in cutter.cut(line, Roles(), [name])]
     else:
-        roles = find_roles(table, lines[0], selection.named)
+        roles = find_roles(table, lines[0], selection)
         used = (*lines[0].columns, *roles.series)
         blocks = cutter.cut(lines[0], roles, [name for name in table.names if name not in used])
     cutter.write_notes()
@@ -49,15 +49,17 @@ class _Cutter:
         self.reasons: dict[str, list[str]] = defaultdict(list)
         self.codes: dict[str, list[float]] = {}
         self.unknown: list[str] = []
-        # What our own export holds was judged when it was stored, and reads back as it is.
-        first = table.cells(table.names[0])[0]
-        self.exported = table.names[:2] == ["time", "unit"] and str(first).endswith("Z")
+        self.exported = False
 
     def cut(self, line: Timeline, roles: Roles, free: list[str]) -> list[Block]:
         table = self.table
+        # What our own export holds was judged when it was stored, and reads back as it is.
+        if table.names[:2] == ["time", "unit"] and not roles.tag:
+            self.exported = str(table.cells("time")[0]).endswith("Z")
         times = line.times(table, roles.series)
         usable = times != NO_TIME
-        if len(free) > 1 or table.cells(free[0]).is_not_null().to_numpy()[~usable].any():
+        # Where each tag has its own times, the shorter columns end in blanks.
+        if len(free) != 1 or table.cells(free[0]).is_not_null().to_numpy()[~usable].any():
             table.note_skipped(line.shown == NO_TIME, "without a readable time")
         for name in roles.series:
             table.note_skipped(usable & (table.groups(name)[0] == 0), f"with no {name!r}")
@@ -68,6 +70,8 @@ class _Cutter:
         free = [name for name in free if name not in flags]
         if roles.tag and roles.value:
             table.note(f"Read one reading a row: tags in {roles.tag!r}, values in {roles.value!r}.")
+            if unused := [name for name in free if name != roles.value]:
+                table.note(f"Did not use {listed(unused)}.")
             columns = {roles.value: self._long_values(roles.tag, roles.value)}
         else:
             columns = self._wide_values(free, usable)
@@ -96,9 +100,11 @@ class _Cutter:
             self.table.note(note)
         if self.codes:
             codes = sorted({code for codes in self.codes.values() for code in codes})
+            where = f"{', '.join(f'{code:g}' for code in codes)} in {listed(self.codes)}"
             self.table.note(
-                f"Took {', '.join(f'{code:g}' for code in codes)} as no reading in"
-                f" {listed(self.codes)}; --keep NAME reads it as a number."
+                f"If {where} means no reading, give --missing."
+                if self.exported
+                else f"Took {where} as no reading; --keep NAME reads it as a number."
             )
         if self.unknown and (matcher := self.selection.matcher):
             unknown = list(dict.fromkeys(self.unknown))
@@ -127,10 +133,12 @@ class _Cutter:
         why = sensors.why_no_numbers(found)
         if why and self.selection.named(tag) and np.isfinite(found.values).any():
             why = None
-        if not (why or self.exported or self.selection.named(tag)):
+        if not (why or self.selection.named(tag)):
             first = tag == self.table.names[0]
             name = tag if tag not in self.table.unnamed else "" if first else "unnamed"
             why = sensors.why_no_sensor(name, found.values, first and len(self.table.names) > 1)
+            if not self.exported and sensors.only_codes(found.values):
+                why = "nothing but a code for no sensor, such as -9999 or 888.8"
         if why:
             self.reasons[why].append(tag)
         return not why
@@ -157,26 +165,25 @@ class _Cutter:
         """Gives numbers to on and off, and in the rows of state tags to any other word."""
         if self.table.cells(name).dtype != pl.String:
             return found
-        rows, labels = self.table.groups(name)
+        cells = self.table.cells(name).str.strip_chars()
         absent = NO_READING - {"none"} | {code.casefold() for code in self.table.options.missing}
-        said = {word.casefold() for word in found.words} - absent
-        folded = [label.casefold() for label in labels]
-        codes = np.array([word_code(word) if word in said else np.nan for word in folded])[rows]
-        switch = np.array([word in SWITCH_WORDS for word in folded])[rows]
-        coded = np.isnan(found.values) & np.isfinite(codes) & (switch | is_state)
-        taken = {folded[code] for code in np.unique(rows[coded]).tolist()}
-        words = found.words.copy()
-        for word in [word for word in words if word.casefold() in taken]:
-            del words[word]
+        said = {word: word_code(word) for word in found.words if word.casefold() not in absent}
+        codes = cells.replace_strict(said, default=None, return_dtype=pl.Float64).to_numpy()
+        switch = cells.is_in([word for word in said if word.casefold() in SWITCH_WORDS])
+        coded = np.isfinite(codes) & (switch.fill_null(False).to_numpy() | is_state)
+        words = found.words - Counter(
+            dict(cells.filter(coded).rename("word").value_counts().rows())
+        )
         return Numbers(np.where(coded, codes, found.values), words, found.note)
 
     def _finish(self, block: Block, line: Timeline) -> Block:
         columns, times = dict(block.columns), block.times
         for tag, values in columns.items():
-            as_is = self.exported or self.selection.kept(tag)
+            as_is = self.selection.kept(tag) or self.selection.is_state(tag)
             if not as_is and (codes := sensors.stray_codes(values)):
                 self.codes[tag] = codes
-                columns[tag] = np.where(np.isin(values, codes), np.nan, values)
+                if not self.exported:
+                    columns[tag] = np.where(np.isin(values, codes), np.nan, values)
         if line.columns and (times[1:] == times[:-1]).any():
             order = slice(None, None, -1 if is_newest_first(times) else 1)
             ordered = [values[order] for values in columns.values()]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from stillwatch_engine.arrays import Bools, Ints
 DAY = 86_400 * MICRO
 _RANGE = (-25_567 * DAY, 84_006 * DAY)  # the years 1900 to 2199
 _MAX_SPELLINGS = 100
+_PADDING = "\"' \t"
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _EXCEL_1970 = 25_569
 # Where the numbers of each kind of time lie. The ranges are far apart.
@@ -32,6 +34,16 @@ class Stamps:
     @property
     def valid(self) -> Bools:
         return np.not_equal(self.micros, NO_TIME)
+
+
+def usual_spelling(cells: pl.Series) -> Spelling | None:
+    if cells.dtype != pl.String:
+        return None
+    some = [text for cell in sample(cells, 12) if (text := normalize("NFKC", cell).strip(_PADDING))]
+    found = [spelling for cell in some if (spelling := spell(cell))]
+    if 2 * len(found) < len(some):
+        return None
+    return max(found, key=lambda spelling: spelling.dated + spelling.clocked, default=None)
 
 
 def parse_dates(cells: pl.Series, order: DateOrder | None) -> Stamps:
@@ -124,7 +136,7 @@ def _parse(cells: pl.Series, order: DateOrder) -> Stamps:
             break
         cells = cells.filter(pl.Series(unread))
         if rows is None:
-            cells = cells.str.normalize("NFKC").str.strip_chars("\"' \t")
+            cells = cells.str.normalize("NFKC").str.strip_chars(_PADDING)
         rows = np.flatnonzero(unread) if rows is None else rows[unread]
     return stamps
 

@@ -55,15 +55,16 @@ def read_delimited(label: str, raw: bytes, options: ReadOptions) -> Grid:
 
 
 def _as_utf8(label: str, raw: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    if encoding is None and raw.isascii() and b"\0" not in raw[:4]:
+    if encoding is None and raw.isascii():
         return raw, []
     notes = []
     if encoding is None:
         from charset_normalizer import from_bytes
 
         # Numbers say too little about a language to choose among all the code pages.
-        usual = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-        match = from_bytes(raw, cp_isolation=usual, threshold=10, preemptive_behaviour=False).best()
+        usual = ["utf_16", "utf_8", "cp1252"]
+        matches = from_bytes(raw, cp_isolation=usual, threshold=99, preemptive_behaviour=False)
+        match = min(matches, key=lambda each: usual.index(each.encoding), default=None)
         if match is None:
             raise UserError(f"{label} is not text in a usual encoding; if it is, give --encoding")
         encoding = match.encoding
@@ -75,17 +76,13 @@ def _as_utf8(label: str, raw: bytes, encoding: str | None) -> tuple[bytes, list[
         raise UserError(f"{label} cannot be read with --encoding {encoding}: {error}") from None
 
 
-def _split(lines: Iterator[str], separator: str) -> "csv._reader":
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _records(
     label: str, lines: Iterator[str], separator: str, first: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row with the number of the line on which it starts."""
-    reader, line = _split(lines, separator), first
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first
     try:
         for row in reader:
             yield line, row
@@ -95,30 +92,31 @@ def _records(
 
 
 def _find_separator(texts: list[str]) -> str:
-    """The one that puts the most characters into cells that are numbers or times."""
+    """The one that puts the most digits into cells that are numbers or times."""
     filled = [text[:2000] for text in texts if text.strip()]
     sample = filled[-20:]
 
+    def split(text: str, separator: str) -> list[str]:
+        return next(_records("", iter([text]), separator, 1))[1]
+
     def score(separator: str) -> int:
-        rows = [next(_split(iter([text]), separator), []) for text in sample]
-        if separator != _ONE_COLUMN:
-            rows = [row for row in rows if len(row) > 1]
-        return sum(sum(map(str.isdigit, cell)) for row in rows for cell in row if is_datum(cell))
+        rows = (split(text, separator) for text in sample)
+        cells = (cell for row in rows if len(row) > 1 or separator == _ONE_COLUMN for cell in row)
+        return sum(sum(map(str.isdigit, cell)) for cell in cells if is_datum(cell))
 
     scores = {separator: score(separator) for separator in "\t;|,"}
-    best = max(scores, key=lambda separator: scores[separator])
-    # "1,5" is one number, unless the line of names above it has a comma too.
-    named = [text for text in filled if re.search(r"[^\W\deE]", text)][:HEAD_ROWS]
+    best, whole = max(scores, key=lambda separator: scores[separator]), score(_ONE_COLUMN)
+    # "1,5" is one number if the line above the first such has one name.
     opening = next((at for at, text in enumerate(filled) if is_datum(text)), 0)
-    one_name = opening > 0 and len(next(_split(iter([filled[opening - 1]]), ","))) == 1
-    if best == "," and one_name and len(named) < len(filled) and score(_ONE_COLUMN) >= scores[","]:
+    if best == "," and whole >= scores[","] and opening and not split(filled[opening - 1], ",")[1:]:
         return _ONE_COLUMN
-    if 2 * sum(best in text for text in sample) >= len(sample) and scores[best]:
+    if scores[best] and 2 * sum(best in text for text in sample) >= len(sample):
         return best
-    spaced = filled and len(filled[0].split()) > 1 and re.search(r"[.,]\d+ +[-\d]", sample[-1])
-    if spaced or score(" ") > max(score(_ONE_COLUMN), scores[best]):
+    # A space after a fraction divides two numbers, and any other may mark thousands.
+    spaced = any(re.search(r"[.,]\d+ +[-\d]", text) for text in sample[-1:])
+    if spaced or score(" ") > max(whole, scores[best]):
         return " "
-    return best if scores[best] >= score(_ONE_COLUMN) else _ONE_COLUMN
+    return best if scores[best] >= whole else _ONE_COLUMN
 
 
 def _parse_quickly(data: bytes, first: int, separator: str, width: int) -> pl.DataFrame | None:

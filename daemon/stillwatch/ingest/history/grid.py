@@ -80,7 +80,12 @@ def _drop_blank_rows(grid: Grid) -> None:
     rows = (fullest.is_null() | (fullest < "!")).arg_true()
     if len(rows):
         blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-        grid.drop(rows.filter(frame[rows].select(blank).to_series()).to_numpy())
+        found = rows.filter(frame[rows].select(blank).to_series()).to_numpy()
+        trailing = len(found) and found[0] == frame.height - len(found)
+        grid.drop(
+            found,
+            "" if trailing else "with nothing in it" if len(found) == 1 else "with nothing in them",
+        )
 
 
 def _drop_repeated_headers(grid: Grid, header: Header) -> None:
@@ -109,7 +114,9 @@ def _drop_footer(grid: Grid) -> None:
     for row in reversed(grid.frame.tail(_FOOTER_ROWS).rows()):
         cells = [cell.strip() for cell in row if cell and cell.strip()] or [""]
         remark = not any(is_datum(cell) or cell.casefold() in NO_READING for cell in cells)
-        if not (remark or _TOTAL.fullmatch(cells[0]) or cells[0].startswith("# ")):
+        # A tag called "count" has many rows, and a total has one.
+        total = _TOTAL.fullmatch(cells[0]) and sum((c == cells[0]).sum() for c in grid.frame) <= 1
+        if not (remark or total or cells[0].startswith("# ")):
             break
         end -= 1
     grid.drop(np.arange(end, grid.frame.height), "of totals or remarks at the end")

@@ -1,6 +1,7 @@
 """Finds the header among a file's first rows, which may also hold titles and units of measure."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -27,7 +28,7 @@ class Header:
 
 @lru_cache(maxsize=4096)
 def kind_of(cell: str) -> Kind:
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFKC", cell).strip()
     if not cell:
         return "blank"
     if _NUMBER.fullmatch(cell) and cell.count(".") < 2:
@@ -45,6 +46,8 @@ def find_header(label: str, rows: list[list[str]], lines: list[int], line: int |
     data = [index for index in filled if any(map(is_datum, rows[index][:_HEAD_COLUMNS]))]
     if not filled:
         raise UserError(f"{label} is empty")
+    if not data and len(filled) == 1:
+        raise UserError(f"{label} has one line and no rows of data")
     if not data:
         raise UserError(
             f"{label} has no rows of numbers or times; if it should, give --separator or --encoding"
@@ -63,7 +66,7 @@ def find_header(label: str, rows: list[list[str]], lines: list[int], line: int |
     if names and names[0].startswith("# "):
         names[0] = names[0][2:]
     skipped = [index for index in filled if index < body and index != at]
-    for other in (at + 1, at - 1):
+    for other in (at + 1, at - 1, *(skipped if not any(names[1:]) else ())):
         if other in skipped and not _is_measures(rows[other]) and other not in data:
             joined = _join(rows[min(at, other)], rows[max(at, other)])
             if _unclear(joined) < _unclear(names):
@@ -105,11 +108,13 @@ def _best_row(rows: list[list[str]], filled: list[int], data: list[int]) -> int 
     fullest = max(rank[3] for rank in ranks.values())
     ranks = {i: rank for i, rank in ranks.items() if 2 * rank[2] >= most or rank[3] == fullest}
     best = max(ranks, key=lambda index: ranks[index])
-    # With no telling name to go by, a title looks like the header under it.
-    for index in filled:
-        if index > best and (ranks[best][0] or ranks.get(index) != ranks[best]):
+    if ranks[best][0] or len(rows[best]) > 2:
+        return best
+    # Over one or two columns with no telling name, a title looks like the header under it.
+    for index in filled[filled.index(best) + 1 :]:
+        if ranks.get(index) != ranks[best] or re.search(r"\d[.,]\d", " ".join(rows[index])):
             break
-        best = max(best, index)
+        best = index
     return best
 
 
@@ -136,6 +141,8 @@ def _join(upper: list[str], lower: list[str]) -> list[str]:
         group = top or group
         if words.plain(bottom) in words.TIME_NAMES:
             names.append(bottom)
+        elif words.plain(bottom) == "value" and group:
+            names.append(group)
         else:
             names.append(f"{group} {bottom}".strip() if bottom else top)
     return names

@@ -39,6 +39,9 @@ class Matcher:
         self._channels = _Names(name for names in layout.units.values() for name in names)
         self.own_targets = cache(self._own_targets)
 
+    def is_unit(self, name: str) -> bool:
+        return self._units.find(name) is not None
+
     def unit(self, name: str) -> str | None:
         """The unit of this name, or the one named within it, as in column-1_2026-06."""
         if found := self._units.find(name):
@@ -60,14 +63,18 @@ class Matcher:
 
     def channels(self, tag: str) -> list[str]:
         """The channels that a tag may stand for, whatever its unit."""
-        found = [channel for _, channel in self.own_targets(tag)] or [self.channel(tag)]
-        return [channel for channel in found if channel]
+        if channel := self.channel(tag):
+            return [channel, *(other for _, other in self.own_targets(tag))]
+        return [other for _, other in self.own_targets(tag)]
 
-    def targets(self, tag: str, unit: str | None) -> list[Target]:
-        if own := self.own_targets(tag):
-            return own
-        channel = self.channel(tag)
-        return [(unit, channel)] if unit and channel and channel in self.layout.units[unit] else []
+    def targets(self, tag: str, unit: str | None, by_row: bool) -> list[Target]:
+        """``unit`` is the file's, or with ``by_row`` the row's, which then shares no reading."""
+        own, channel = self.own_targets(tag), self.channel(tag)
+        if here := [target for target in own if target[0] == unit]:
+            return here if by_row else own
+        if unit and channel and channel in self.layout.units[unit]:
+            return [(unit, channel)]
+        return own
 
     def hint(self, tag: str) -> str:
         channels = dict.fromkeys(name for names in self.layout.units.values() for name in names)

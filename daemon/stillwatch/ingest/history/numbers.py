@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -67,12 +67,12 @@ def parse_numbers(cells: pl.Series, told: str | None, usual: str | None, separat
         if own is None:
             own, note = _only_mark(column, rows[unclear.arg_true()[0]], separator)
         if own != mark:
-            return Numbers(**vars(parse_numbers(cells, own, own, separator)) | {"note": note})
+            return replace(parse_numbers(cells, own, own, separator), note=note)
     mark = mark or "."
     # A cell such as 2.5 among decimal commas has one reading all the same.
     found = _ungroup(rest, mark).fill_null(_ungroup(rest, _OTHER[mark]))
     words = cells[rows].filter(found.is_null())
-    return Numbers(**vars(_finish(values.scatter(rows, found), words)) | {"note": note})
+    return replace(_finish(values.scatter(rows, found), words), note=note)
 
 
 def _groups(mark: str) -> str:
@@ -101,7 +101,7 @@ def _bare(cells: pl.Series, others: int) -> pl.Series:
     if not cells.str.contains(r"[^0-9.,-]|.-").any():
         return cells
     cells = cells.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
-    cells = cells.str.strip_chars("'\"= ")
+    cells = cells.str.replace("[$€£]", "").str.strip_chars("'\"= ")
     suffixes = cells.str.extract(_SUFFIX, 2).drop_nulls()
     # 950 W beside 1.2 kW cannot be read by dropping the letters.
     if suffixes.n_unique() == 1 and (len(suffixes) > others or is_measure(suffixes[0])):

@@ -7,7 +7,7 @@ import numpy as np
 
 from stillwatch.errors import UserError
 from stillwatch.ingest.history.table import Table
-from stillwatch.ingest.history.vocabulary import QUALITY_NAMES, find_name, listed, plain
+from stillwatch.ingest.history.vocabulary import QUALITY_NAMES, find_name, fold, listed, plain
 from stillwatch_engine.arrays import Bools
 
 _GOOD = re.compile(r"good.*|g|ok|okay|valid|normal|true|yes|gut")
@@ -50,13 +50,13 @@ def _sure(table: Table, name: str) -> bool:
         return any(good.casefold() in flags for good in table.options.good_quality)
     codes = [_code(flag) for flag in flags]
     opc = all(code is not None and code % 4 == 0 and (code < 96 or code >= 192) for code in codes)
-    return any(flag.startswith("good") or _BAD.match(flag) for flag in flags if flag != "bad") or (
-        "bad" in flags and "ok" in flags) or (opc and 192 in codes)  # fmt: skip
+    worded = any(flag.startswith("good") for flag in flags) or {"ok", "bad"} <= set(flags)
+    return worded or (opc and 192 in codes)
 
 
 def _bad_rows(table: Table, name: str) -> Bools:
     rows, labels = table.groups(name)
-    flags = [flag.casefold() for flag in labels[1:]]
+    flags = [fold(flag) for flag in labels[1:]]
     codes = [_code(flag) for flag in flags]
     numbers = [code for code in codes if code is not None]
     if told := {flag.casefold() for flag in table.options.good_quality}:

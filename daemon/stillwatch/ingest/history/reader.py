@@ -4,6 +4,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from stillwatch.ingest.history.sensors import Selection
 from stillwatch.ingest.history.spacing import usual_period
 from stillwatch.ingest.history.table import read_table
 from stillwatch.ingest.history.timeline import Kind
-from stillwatch.ingest.history.vocabulary import counted, key, listed
+from stillwatch.ingest.history.vocabulary import TAG_NAMES, counted, key, listed
 from stillwatch.times import MICRO, duration_label, rfc3339
 
 _Traces = dict[str, list[Trace]]  # by unit
@@ -39,6 +40,7 @@ class _File:
     kind: Kind
 
 
+@np.errstate(over="ignore")  # a file may hold 1e308
 def read_history(
     paths: Sequence[Path | str], options: ReadOptions | None = None, layout: Layout | None = None
 ) -> History:
@@ -54,6 +56,11 @@ def read_history(
     files, notes = [], []
     for path, stem in zip(map(Path, paths), _stems(paths), strict=True):
         table = read_table(path, options)
+        if selection.channels(path.stem) and path.stem not in table.names:
+            # A historian often writes a file for each tag, named for it.
+            value = table.find("value")
+            if value and not selection.channels(value) and not table.find(*TAG_NAMES):
+                table.rename(value, path.stem)
         files.append(_File(path, stem, *read_blocks(table, selection)))
         notes += table.notes
     selection.check_names()
@@ -72,11 +79,11 @@ def read_history(
         shared = list(dict.fromkeys(trace.tag for each in traces.values() for trace in each))
         tags = dict.fromkeys(traces, shared)
     timed = all(file.kind == "dated" for file in files)
-    units, summary = [], []
+    units, summary, empty = [], [], []
     for name in tags:
         read = {trace.tag for trace in traces.get(name, ()) if not np.isnan(trace.values).all()}
         if not read:
-            notes.append(f"{name}: No file has readings for this unit.")
+            empty.append(name)
             continue
         unit, doubled = join(name, list(tags[name]), traces[name])
         units.append(unit)
@@ -84,8 +91,11 @@ def read_history(
         notes += [doubled] if doubled else []
         if absent := [tag for tag in unit.tags if tag not in read]:
             notes.append(f"{name}: No readings of {listed(absent)}.")
+    notes += [f"No file has readings for {listed(empty)}."] if empty else []
     if not units:
-        raise UserError("\n".join(["the files hold no readings to use", *notes[:10]]))
+        raise UserError(
+            "\n".join(["the files hold no readings to use", *list(dict.fromkeys(notes))[:10]])
+        )
     if len(summary) > 10:
         summary[8:] = [f"Read {len(summary) - 8:,} more units."]
     return History(units, period, timed, summary + list(dict.fromkeys(notes)))
@@ -168,6 +178,8 @@ def _by_layout(
     owners = [matcher.file_unit(file.path, file.stem) for file in files]
     named = {block.unit for file in files for block in file.blocks}
     alone = configured[0] if len(configured) == 1 and len(named) == 1 and not any(owners) else None
+    if alone and named == {None}:
+        _check_in_turn(files, matcher)
     traces: _Traces = defaultdict(list)
     sources: dict[tuple[str, str], _File] = {}
     for file, owner in zip(files, owners, strict=True):
@@ -178,7 +190,10 @@ def _by_layout(
                 unit = matcher.unit(said) if said else owner
                 if part and not unit:
                     unit = matcher.unit(key(part[0]).rpartition(" ")[2])
-                targets = matcher.targets(tag, unit or (None if part else alone))
+                if alone and not unit and not part:
+                    unit = alone
+                    notes.append(f"{file.path}: Taken as {alone!r}, the config's only unit.")
+                targets = matcher.targets(tag, unit, by_row=bool(said))
                 if not targets and not unit:
                     notes.append(
                         f"{file.path}: Left out the readings of {said or file.stem!r}, which is no"
@@ -195,6 +210,26 @@ def _by_layout(
                         )
                     traces[target[0]].append(Trace(target[1], block.times, values))
     return traces
+
+
+def _check_in_turn(files: list[_File], matcher: Matcher) -> None:
+    """Files taken for the only unit must not be twins, with the same tags over the same time."""
+    spans = sorted(
+        (matcher.channel(tag) or tag, int(block.times.min()), int(block.times.max()), file.stem)
+        for file in files
+        for block in file.blocks
+        for tag in block.columns
+    )
+    for (tag, start, end, stem), (same, later, until, other) in pairwise(spans):
+        if (
+            tag == same
+            and stem != other
+            and min(end, until) - later > 0.9 * (max(end, until) - start)
+        ):
+            raise UserError(
+                f"{stem} and {other} both hold {tag!r} over the same time, but the config has one"
+                " unit; give only that unit's files"
+            )
 
 
 def _describe(unit: UnitHistory, sensors: int, period: float, timed: bool) -> str:

@@ -1,6 +1,6 @@
 """Finds the columns that name each row's tag and unit, and the one that holds its value."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from stillwatch.ingest.history import vocabulary as words
 from stillwatch.ingest.history.header import kind_of
 from stillwatch.ingest.history.model import NO_TIME
 from stillwatch.ingest.history.numbers import sample
+from stillwatch.ingest.history.sensors import Selection
 from stillwatch.ingest.history.table import Table
 from stillwatch.ingest.history.timeline import Timeline
 
@@ -28,7 +29,7 @@ class Roles:
         return [name for name in (self.unit, self.tag) if name]
 
 
-def find_roles(table: Table, line: Timeline, is_channel: Callable[[str], bool]) -> Roles:
+def find_roles(table: Table, line: Timeline, selection: Selection) -> Roles:
     options = table.options
     told_unit, told_tag, value = (
         table.require(name) if name and name.casefold() != "none" else None
@@ -48,8 +49,8 @@ def find_roles(table: Table, line: Timeline, is_channel: Callable[[str], bool]) 
         value = numeric[0]
     unit = told_unit
     if options.unit_column is None:
-        others = [name for name in free if name != value and not is_channel(name)]
-        unit = _find_unit(table, line, others, tag)
+        others = [name for name in free if name != value and not selection.channels(name)]
+        unit = _configured_unit(table, others, selection) or _find_unit(table, line, others, tag)
     return Roles(unit, tag, value if tag else None)
 
 
@@ -87,7 +88,8 @@ def _find_tag(table: Table, line: Timeline, free: list[str], value: str | None) 
     numeric = _value_candidates(table, [name for name in free if name not in named])
     if value is None and len(numeric) != 1:
         return None
-    if value and words.plain(value) in ("state", "v") and numeric:
+    sure = any(words.plain(name) in words.TAG_NAMES for name in named)
+    if value and numeric and (not sure or words.plain(value) in ("state", "v")):
         return None  # a wide file with a sensor of that name
     for name in named:
         if _is_text(table, name):
@@ -97,8 +99,19 @@ def _find_tag(table: Table, line: Timeline, free: list[str], value: str | None) 
         if (_separates(table, line, name, None) if loose else value) and _is_key(table, name):
             return name
     unnamed = [name for name in free if not words.UNIT_NAME.fullmatch(words.plain(name))]
-    texts = [name for name in unnamed if _is_text(table, name)]
+    texts = [n for n in unnamed if words.plain(n) not in words.QUALITY_NAMES and _is_text(table, n)]
     return next((name for name in texts if _separates(table, line, name, None)), None)
+
+
+def _configured_unit(table: Table, free: list[str], selection: Selection) -> str | None:
+    """A column of text that names the config's units, whatever its heading."""
+    if selection.matcher:
+        for name in free:
+            if _is_text(table, name) and _is_key(table, name):
+                labels = table.groups(name)[1][1:]
+                if 2 * sum(map(selection.matcher.is_unit, labels)) >= len(labels):
+                    return name
+    return None
 
 
 def _find_unit(table: Table, line: Timeline, free: list[str], tag: str | None) -> str | None:
@@ -108,7 +121,15 @@ def _find_unit(table: Table, line: Timeline, free: list[str], tag: str | None) -
             # In a historian's export, "unit" is as often °C or bar. A, B and C are units of plant.
             measures = [label for label in labels if words.is_measure(label)]
             telling = any(not (len(label) == 1 and label.isalpha()) for label in measures)
-            if telling and 2 * len(measures) >= len(labels):
+            if (
+                telling
+                and (tag or table.names[:2] != ["time", "unit"])
+                and 2 * len(measures) >= len(labels)
+            ):
+                continue
+            # Numbers under "train" or "column" may as well say which one is running.
+            vague = words.plain(name) in ("column", "train", "still", "tower", "machine", "device")
+            if vague and not _is_text(table, name):
                 continue
             if tag and len(labels) > 1 and not _shares_tags(table, name, tag):
                 continue
@@ -152,10 +173,12 @@ def _separates(table: Table, line: Timeline, name: str, tag: str | None) -> bool
     stamps, pairs = rows.n_unique(["time", "tag"]), rows.n_unique()
     if pairs > 1.2 * stamps:
         crowd = rows.group_by("time", "tag").len()["len"].to_numpy().max()
-        return bool(2 * pairs >= rows.height and len(labels) - 1 <= 2 * crowd)
+        sure = 0.9 if _is_text(table, name) else 0.98
+        if pairs >= sure * rows.height and len(labels) - 1 <= 2 * crowd:
+            return True
     if tag or not _is_text(table, name):
         return False
-    # No times are shared: then the series take turns, or the time starts again with each.
+    # Otherwise the series take turns, or the time starts again with each.
     switches = np.diff(rows["of"].to_numpy()) != 0
     steps = np.diff(rows["time"].to_numpy())
     against = np.sign(steps) == -np.sign(np.median(steps))

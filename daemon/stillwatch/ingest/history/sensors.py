@@ -90,9 +90,11 @@ def why_no_sensor(name: str, values: Floats, first: bool) -> str | None:
         steps = np.diff(values[np.isfinite(values)])
         if len(steps) and np.mean(np.abs(steps) == 1) >= (0.9 if named else 1):
             return "row numbers" if np.ptp(np.sign(steps)) == 0 or named else None
-    if np.nanmin(values) == np.nanmax(values) and np.nanmin(values) in _CODES:
-        return "nothing but a code for no sensor, such as -9999 or 888.8"
     return None
+
+
+def only_codes(values: Floats) -> bool:
+    return np.nanmin(values) in _CODES and bool(np.isin(values[np.isfinite(values)], _CODES).all())
 
 
 def stray_codes(values: Floats) -> list[float]:
@@ -102,7 +104,7 @@ def stray_codes(values: Floats) -> list[float]:
         codes.extend(map(float, ends))
         values = values[np.isfinite(values) & ~np.isin(values, codes)]
     if not codes or not len(values):
-        return []
+        return sorted(codes)
     low, high = values.min(), values.max()
     reach = max(high - low, abs(low) / 10, abs(high) / 10)
     return sorted(code for code in codes if not low - reach <= code <= high + reach)

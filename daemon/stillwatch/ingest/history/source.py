@@ -89,6 +89,8 @@ def _simple(column: pl.Series) -> pl.Series:
     """As text, numbers or instants."""
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
+    if column.dtype in (pl.Date, pl.Datetime):  # Polars cannot print a date far out of range
+        column = pl.select(pl.when(column.dt.epoch("d").abs() < 100_000).then(column)).to_series()
     if column.dtype.is_integer() or column.dtype == pl.Datetime:
         return column
     return column.cast(pl.Float64 if column.dtype.is_numeric() else pl.String)

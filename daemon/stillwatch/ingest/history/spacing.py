@@ -63,4 +63,5 @@ def spread(times: Ints, columns: Iterable[Floats], period: float | None) -> Ints
     slots[[0, -1]] = np.maximum(slots[[0, -1]], full)
     places = (np.arange(len(times)) - np.repeat(starts, counts)).astype(np.float64)
     places[: counts[0]] += slots[0] - counts[0]
-    return times + np.rint(places * np.repeat(resolution / slots, counts)).astype(np.int64)
+    even: Ints = times + np.rint(places * np.repeat(resolution / slots, counts)).astype(np.int64)
+    return even

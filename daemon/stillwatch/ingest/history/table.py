@@ -13,10 +13,10 @@ from stillwatch.errors import UserError, suggest
 from stillwatch.ingest.history import dates, zones
 from stillwatch.ingest.history.grid import Grid, skip_note
 from stillwatch.ingest.history.model import NO_TIME, ReadOptions
-from stillwatch.ingest.history.numbers import CellError, Numbers, find_mark, parse_numbers, sample
+from stillwatch.ingest.history.numbers import CellError, Numbers, find_mark, parse_numbers
 from stillwatch.ingest.history.source import read_grid
-from stillwatch.ingest.history.spelling import Spelling, heading_offset, spell
-from stillwatch.ingest.history.vocabulary import clean_name, counted, find_name, listed
+from stillwatch.ingest.history.spelling import Spelling, heading_offset
+from stillwatch.ingest.history.vocabulary import clean_name, counted, find_name, fold, listed
 from stillwatch.times import MICRO
 from stillwatch_engine.arrays import Bools, Floats, Ints
 
@@ -39,6 +39,7 @@ class Table:
         self._columns = {column.name: column for column in grid.frame}
         self._words: dict[str, Counter[str]] = {}
         self._stamps: dict[tuple[str, ...], dates.Stamps] = {}
+        self._spellings: dict[str, Spelling | None] = {}
         self._groups: dict[str, tuple[Ints, list[str]]] = {}
 
     def __len__(self) -> int:
@@ -79,6 +80,11 @@ class Table:
             return found
         raise UserError(f"{self.label} has no column {name!r}; {suggest(name, self.names)}")
 
+    def rename(self, name: str, new: str) -> None:
+        """For use before any column is taken."""
+        self.names[self.names.index(name)] = new
+        self._columns[new] = self._columns.pop(name)
+
     def cells(self, name: str) -> pl.Series:
         return self._columns[self.require(name)]
 
@@ -91,12 +97,10 @@ class Table:
         """The distinct texts of a column, of which the first is the blank, and each row's."""
         if name not in self._groups:
             cells = self.cells(name).cast(pl.String).fill_null("")
-            if self.cells(name).dtype.is_float():
-                cells = cells.str.strip_suffix(".0")
             written = cells.unique(maintain_order=True)
             labels, places, codes = [""], {"": 0}, []
-            for label in map(clean_name, written):
-                codes.append(places.setdefault(label.casefold(), len(labels)))
+            for label in map(clean_name, written.str.replace(r"^(\d+)\.0$", "${1}")):
+                codes.append(places.setdefault(fold(label), len(labels)))
                 if codes[-1] == len(labels):
                     labels.append(label)
             rows = cells.cast(pl.Enum(written)).to_physical().to_numpy()
@@ -135,14 +139,9 @@ class Table:
 
     def spelling(self, name: str) -> Spelling | None:
         """How a column writes times, if most of its cells are times in text."""
-        cells = self.cells(name)
-        if cells.dtype != pl.String:
-            return None
-        some = sample(cells, 12).str.normalize("NFKC").str.strip_chars("\"' \t")
-        found = [spelling for cell in some if (spelling := spell(cell))]
-        if 2 * len(found) < len(some.filter(some != "")):
-            return None
-        return max(found, key=lambda spelling: spelling.dated + spelling.clocked, default=None)
+        if name not in self._spellings:
+            self._spellings[name] = dates.usual_spelling(self.cells(name))
+        return self._spellings[name]
 
     def holds_dates(self, name: str) -> bool:
         """False for plain numbers, such as hours of use. Unix times and Excel dates are dates."""
@@ -151,7 +150,7 @@ class Table:
         return dates.number_kind(self._counts(name), name) is not None
 
     def times(self, *names: str, series: str | Sequence[str] = ()) -> Ints:
-        """Unix microseconds or NO_TIME, from one column, or from a date and a time column.
+        """Unix microseconds or NO_TIME, from one column, a date and a time, or year, month….
 
         ``series`` names the columns that tell whose time each row is, for a clock change.
         """
@@ -185,7 +184,13 @@ class Table:
 
     def _parse_times(self, names: Sequence[str]) -> dates.Stamps:
         cells = self.cells(names[0])
-        if len(names) > 1:
+        if len(names) > 2:
+            parts = [self.cells(name).cast(pl.String).str.strip_chars() for name in names]
+            cells = parts[0]
+            for mark, part in zip("-- ::", parts[1:], strict=False):
+                cells += mark + part.str.zfill(2)
+            cells += ":00" if len(names) == 4 and ":" not in (parts[3][0] or "") else ""
+        elif len(names) == 2:
             day, clock = (self.cells(name).cast(pl.String).str.strip_chars() for name in names)
             day = day.str.replace(r"[ T]00:00(?::00(?:\.0+)?)?$", "")
             cells = day + " " + clock.str.replace(r"^(?:1899|1900|1970)-\d\d-\d\d[ T]", "")
@@ -214,7 +219,7 @@ class Table:
 
     @cached_property
     def _missing(self) -> dict[str, float]:
-        codes = pl.Series([code.replace("−", "-") for code in self.options.missing], dtype=str)
+        codes = pl.Series(self.options.missing, dtype=pl.String).str.replace("−", "-")
         values = codes.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
         return dict(zip(codes, values, strict=True))
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,15 @@ from stillwatch.ingest.history.dates import DAY
 from stillwatch.ingest.history.model import DEFAULT_PERIOD, NO_TIME, START
 from stillwatch.ingest.history.spacing import usual_period
 from stillwatch.ingest.history.table import Table
-from stillwatch.ingest.history.vocabulary import TIME_NAMES, key, listed, plain
+from stillwatch.ingest.history.vocabulary import (
+    LOOSE_TAG_NAMES,
+    TAG_NAMES,
+    TIME_NAMES,
+    UNIT_NAME,
+    key,
+    listed,
+    plain,
+)
 from stillwatch.ingest.history.zones import is_newest_first, split_rows
 from stillwatch.times import MICRO
 from stillwatch_engine.arrays import Ints
@@ -23,6 +32,7 @@ _SPANS = {
 }  # fmt: skip
 _ELAPSED = re.compile(rf"(?:elapsed time|elapsed|time|zeit|t) ?(?:in )?({'|'.join(_SPANS)})?")
 _TIMELIKE = re.compile(r"time|date|stamp|epoch|unix|\bts?\b|created|updated|zeit")
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _STRAY = 5 * 365 * DAY
 
 # Real dates; true spacing from a made-up start; or only an order, at the default spacing.
@@ -75,13 +85,18 @@ def _alternates(table: Table) -> bool:
         spelling = table.spelling(name)
         return bool(spelling and spelling.dated)
 
-    return all(map(is_full, table.names[::2])) and not any(map(table.spelling, table.names[1::2]))
+    def is_sensor(name: str) -> bool:
+        keyed = plain(name) in TAG_NAMES | LOOSE_TAG_NAMES or UNIT_NAME.fullmatch(plain(name))
+        return not keyed and not table.spelling(name)
+
+    return all(map(is_full, table.names[::2])) and all(map(is_sensor, table.names[1::2]))
 
 
 def _time_columns(table: Table) -> tuple[str, ...]:
     # A telling name first, and otherwise the leftmost.
     names = sorted(table.names, key=lambda name: plain(name) not in TIME_NAMES)
-    days, clocks = [], []
+    days: list[str] = []
+    clocks: list[str] = []
     for name in names:
         spelling = table.spelling(name)
         if table.cells(name).dtype == pl.Datetime or (spelling and spelling.dated):
@@ -99,18 +114,29 @@ def _time_columns(table: Table) -> tuple[str, ...]:
     if days:
         return (days[0], *clocks[:1])
     for name in names:
-        likely = _TIMELIKE.search(key(name)) or (name == table.names[0] and name in table.unnamed)
+        likely = _TIMELIKE.search(key(name)) or (name == table.names[0] and _may_be_time(table))
         if likely and name not in clocks and table.holds_dates(name) and _advances(table, name):
             return (name,)
+    parts = tuple(takewhile(bool, (table.find(part) or "" for part in _PARTS)))
+    if len(parts) >= 3:
+        return parts
     if clocks:
         return (clocks[0],)
     for name in names:
-        named = plain(name) in TIME_NAMES
-        if (named and table.cells(name).count()) or (
-            _ELAPSED.fullmatch(key(name)) and len(table.names) > 1 and _advances(table, name)
-        ):
+        if plain(name) in TIME_NAMES and table.cells(name).count():
+            return (name,)
+        # A "T" that is not the first of several columns is a temperature.
+        counter = _ELAPSED.fullmatch(key(name)) and (key(name) != "t" or name == table.names[0])
+        if counter and len(table.names) > 1 and _advances(table, name):
             return (name,)
     return ()
+
+
+def _may_be_time(table: Table) -> bool:
+    """Whether the first of several columns has no name, or starts like a Unix time."""
+    first = table.names[0]
+    unix = re.match(r"[12]\d{9}", str(table.cells(first)[0]))
+    return len(table.names) > 1 and (first in table.unnamed or bool(unix))
 
 
 def _is_days(table: Table, name: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def _set(text: str) -> frozenset[str]:
@@ -26,7 +27,9 @@ UNIT_NAME = re.compile(
     r"(?:unit|asset|equipment|machine|device|turbine|column|still|tower|train)"
     r" ?(?:name|id|no|number)?"
 )
-QUALITY_NAMES = _set("quality, qual, q, opc quality, quality code, status, status code, statuscode")
+QUALITY_NAMES = _set(
+    "quality, qual, q, opc quality, opcquality, quality code, status, status code, statuscode"
+)
 LABEL_NAMES = _set(
     "anomaly, is anomaly, changepoint, change point, label, labels, class, target, outlier, attack,"
     "fault, is fault, faulty, failure, ground truth"
@@ -46,6 +49,7 @@ NO_READING = _set(
 NO_SENSOR_CODES = (888.8, -888.8, -88.8, 999.9, -999.9, -999, 9999, -9999, 9999.9, -9999.9, 99999,
                    -99999, -999.25, 32767, -32767, -32768, 3276.7, -3276.8, 65535)  # fmt: skip
 
+_UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 _MEASURE = re.compile(
     r"[\[(].*[\])]|.*[°%℃].*|-|deg ?[cf]?|[cfkvas]|[mk]?(?:bar|pa|psi)[ag]?|mpa|rpm|ppm|ph|hz|pct"
     r"|[kmc]?m[23²³]?|[km]?(?:g|wh?|v|a)|l|h|min|sec|utc|percent|celsius|units?|[\w³²]{1,4}/\w{1,3}"
@@ -59,15 +63,22 @@ def is_measure(text: str) -> bool:
     return len(text) < 40 and bool(_MEASURE.fullmatch(text))
 
 
+@lru_cache(maxsize=2**15)
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+@lru_cache(maxsize=2**15)
 def key(name: str) -> str:
     """A name without its letter case and punctuation.
 
     >>> key("Column-1/T_in")
     'column 1 t in'
     """
-    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
+    return " ".join(re.findall(r"[^\W_]+", fold(name)))
 
 
+@lru_cache(maxsize=2**15)
 def plain(name: str) -> str:
     """The key of a name, less a unit of measure in brackets.
 
@@ -82,9 +93,9 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
     names = list(known)
     if name in names:
         return name
-    for fold in (str.casefold, key, plain):
-        wanted = fold(name)
-        close = [other for other in names if fold(other) == wanted] if wanted else []
+    for loosen in (fold, key, plain):
+        wanted = loosen(name)
+        close = [other for other in names if loosen(other) == wanted] if wanted else []
         if close:
             return close[0] if len(close) == 1 else None
     return None
@@ -92,7 +103,7 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
 
 def clean_name(cell: str) -> str:
     """A name on one line, without the apostrophe that keeps a spreadsheet from running it."""
-    name = " ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").split())
+    name = " ".join(_UNSEEN.sub("", unicodedata.normalize("NFC", cell)).split())
     return name[1:] if re.match(r"'[=+\-@]", name) else name
 
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -53,14 +54,15 @@ def _choose_sheet(
 ) -> tuple[CalamineSheet, list[str]]:
     """The sheet that the user named, or else the first that is more than a cover page."""
     names = book.sheet_names
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         numbers = {str(number): name for number, name in enumerate(names, 1)}
         name = find_name(wanted, names) or numbers.get(wanted)
         if name is None:
             raise UserError(f"{label} has no sheet {wanted!r}; {suggest(wanted, names)}")
-        return book.get_sheet_by_name(name), []
+        return load(name), []
     shown = [meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible]
-    sheets = {name: book.get_sheet_by_name(name) for name in shown}
+    sheets = {name: load(name) for name in shown}
     sizes = {
         name: sum(is_datum(cell or "") for row in _rows(sheet, 100) for cell in islice(row, 40))
         for name, sheet in sheets.items()

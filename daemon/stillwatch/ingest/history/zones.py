@@ -60,9 +60,10 @@ def split_rows(codes: Ints) -> list[Ints]:
 def _second_pass(clock: Ints) -> Bools:
     """The rows after the clock goes back or, in a sorted file, the later of equal times."""
     back = np.flatnonzero(np.diff(clock) < 0)
-    if len(back) == 1:
-        return np.greater(np.arange(len(clock)), back[0])
     second = np.zeros(len(clock), dtype=bool)
-    for rows in split_rows(clock):
-        second[rows[(len(rows) + 1) // 2 :]] = True
+    if len(back) == 1:
+        second[back[0] + 1 :] = True
+    else:
+        for rows in split_rows(clock):
+            second[rows[(len(rows) + 1) // 2 :]] = True
     return second
