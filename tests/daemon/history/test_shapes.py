@@ -250,3 +250,8 @@ def test_a_row_goes_only_to_the_unit_that_it_names(read):
 def test_a_tag_named_like_a_total_and_a_running_train_are_data(read):
     assert contents(read(lines("tag,time,value", "count,{t},1{n}.5"))) == {"plant": {"count": A}}
     assert read(lines("time,x,train", "{t},1.5,{n}")).units[0].tags == ["x", "train"]
+
+
+def test_a_second_time_stamp_is_no_sensor_but_a_run_time_is(read):
+    text = lines("time,stored_timestamp,run time", "{t},178027200{n},4000{n}.5")
+    assert read(text).units[0].tags == ["run time"]

@@ -1,5 +1,6 @@
 """Cuts a wide or long table into blocks: the readings that share a unit and a list of times."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
@@ -15,10 +16,12 @@ from stillwatch.ingest.history.sensors import Selection
 from stillwatch.ingest.history.spacing import spread
 from stillwatch.ingest.history.table import Table
 from stillwatch.ingest.history.timeline import Kind, Timeline, find_timelines
-from stillwatch.ingest.history.vocabulary import NO_READING, counted, listed
+from stillwatch.ingest.history.vocabulary import NO_READING, counted, key, listed
 from stillwatch.ingest.history.zones import is_newest_first, split_rows
 from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.expression import SWITCH_WORDS, word_code
+
+_STAMP_NAME = re.compile(r"stamp|date\b|datum|epoch|unix|^time\b|^ts$")
 
 
 @dataclass(frozen=True)
@@ -146,12 +149,19 @@ class _Cutter:
     def _wide_values(self, names: list[str], usable: Bools) -> dict[str, Floats]:
         columns = {}
         for name in filter(self._wanted, names):
+            if not self.selection.named(name) and self._is_another_time(name):
+                self.reasons["times, not readings"].append(name)
+                continue
             found = self.table.parse(name)
             if found.words and self.selection.named(name):
                 found = self._with_words(name, found, np.array(self.selection.is_state(name)))
             if usable.any() and self._accepts(name, replace(found, values=found.values[usable])):
                 columns[name] = self.table.take(name, found)
         return columns
+
+    def _is_another_time(self, name: str) -> bool:
+        # A "run time" may count up to any number, but a "time stamp" or a "date" does not.
+        return bool(_STAMP_NAME.search(key(name))) and self.table.holds_dates(name)
 
     def _long_values(self, tag: str, value: str) -> Floats:
         found = self.table.parse(value)

@@ -31,7 +31,7 @@ _SPANS = {
     "h|hrs?|hours?": 3600, "d|days?": 86_400,
 }  # fmt: skip
 _ELAPSED = re.compile(rf"(?:elapsed time|elapsed|time|zeit|t) ?(?:in )?({'|'.join(_SPANS)})?")
-_TIMELIKE = re.compile(r"time|date|stamp|epoch|unix|\bts?\b|created|updated|zeit")
+_TIMELIKE = re.compile(r"time|date|datum|stamp|epoch|unix|\bts?\b|created|updated|zeit")
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _STRAY = 5 * 365 * DAY
 
@@ -94,7 +94,7 @@ def _alternates(table: Table) -> bool:
 
 def _time_columns(table: Table) -> tuple[str, ...]:
     # A telling name first, and otherwise the leftmost.
-    names = sorted(table.names, key=lambda name: plain(name) not in TIME_NAMES)
+    names = sorted(table.names, key=lambda n: (plain(n) not in TIME_NAMES, key(n)[:4] != "time"))
     days: list[str] = []
     clocks: list[str] = []
     for name in names:
