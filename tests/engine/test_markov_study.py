@@ -84,8 +84,8 @@ def test_rows_in_one_period_are_averaged():
         ({"split": 500}, "at most 120"),
         ({"split": 100}, "u0 has 1,000 rows"),
         ({"order": 99}, "from 1 to 19"),
-        ({"alpha": 0}, "above 0"),
-        ({"alpha": float("nan")}, "above 0"),
+        ({"alpha": 0}, "alpha must be"),
+        ({"alpha": float("nan")}, "alpha must be"),
     ],
 )
 def test_refusals(arguments, words):

@@ -25,6 +25,8 @@ def dendrogram(distances: Floats) -> Branch:
     >>> tree.leaves, tree.height
     ((0, 2, 1), 5.0)
     """
+    if not np.isfinite(distances).all():
+        raise ValueError("the distances must be finite")
     branches = {sample: Branch((sample,)) for sample in range(len(distances))}
     apart = distances + np.diag(np.full(len(distances), np.inf))
     while len(branches) > 1:

@@ -74,7 +74,7 @@ def p_value(
     edges = _half_block_edges(a, b)
     halves = [_tables(sample, joint, edges) for sample in (a, b)]
     ours, theirs = (table[::2] + table[1::2] for table in halves)
-    has_ours, has_theirs = ours.any(axis=1), theirs.any(axis=1)
+    has_ours, has_theirs = ours.sum(axis=1) > 0, theirs.sum(axis=1) > 0
     shared, lone = has_ours & has_theirs, has_ours ^ has_theirs
 
     # Each row of ``dealt`` says which pieces the first sample gets. Row 0 is what happened.
@@ -97,16 +97,19 @@ def p_value(
     return float(np.mean(numerators * (1 + rho) / (1 - rho) >= numerators[0] - 1e-6))
 
 
-def holm(p_values: Floats) -> Floats:
-    """Adjusted so that the chance of any false finding among them all stays at the level used.
+def adjusted(p_values: Floats) -> Floats:
+    """Benjamini and Hochberg's adjustment, which bounds the share of false findings among many.
 
-    >>> holm(np.array([0.01, 0.04, 0.03]))
-    array([0.03, 0.06, 0.06])
+    Block permutations cannot give very small p-values, so a rule that needs them, such as Holm's,
+    finds nothing among many units however plainly they differ.
+
+    >>> adjusted(np.array([0.01, 0.04, 0.03]))
+    array([0.03, 0.04, 0.04])
     """
-    rank = np.argsort(p_values)
-    adjusted = np.empty(len(rank))
-    adjusted[rank] = np.maximum.accumulate(p_values[rank] * np.arange(len(rank), 0, -1))
-    return np.minimum(adjusted, 1.0)
+    falling, n = np.argsort(-p_values), len(p_values)
+    result = np.empty(n)
+    result[falling] = np.minimum.accumulate(p_values[falling] * n / np.arange(n, 0, -1))
+    return result
 
 
 def _autocorrelation_time(centred: Floats) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
-from math import isfinite
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from stillwatch_engine.markov.dendrogram import Branch, dendrogram
 from stillwatch_engine.markov.dissimilarity import pooled, separate
 from stillwatch_engine.markov.habits import Habits
 from stillwatch_engine.markov.partition import Partition, fit
-from stillwatch_engine.markov.significance import FEWEST_BLOCKS, Sample, holm, p_value
+from stillwatch_engine.markov.significance import FEWEST_BLOCKS, Sample, adjusted, p_value
 from stillwatch_engine.markov.symbols import MISSING, choose_sensors, cut_points, symbolise
 
 MOST_SAMPLES = 120
@@ -72,7 +71,7 @@ class Pair:
     pooled: float
     separate: float | None
     p_value: float
-    # Holm's, among the pairs that differ in unit or in portion but not in both; else None.
+    # Among the pairs that differ in unit or in portion but not in both; else None.
     p_adjusted: float | None = None
 
 
@@ -120,7 +119,7 @@ def study(
 
     places = list(combinations(range(len(portions)), 2))
     direct = [k for k, (i, j) in enumerate(places) if _direct(portions[i], portions[j])]
-    fine = int(np.clip(100 * len(direct) - 1, *_PERMUTATIONS))  # so that Holm's level is in reach
+    fine = int(np.clip(100 * len(direct) - 1, *_PERMUTATIONS))  # so that one finding can stand
     pairs, distances = [], np.zeros((len(portions), len(portions)))
     for i, j in places:
         a, b = portions[i], portions[j]
@@ -129,14 +128,14 @@ def study(
         p = p_value(a.sample, b.sample, joint, fine if _direct(a, b) else _PERMUTATIONS[0])
         pairs.append(Pair(a, b, d, separate(a.model, b.model, joint), p))
         advance(1)
-    for k, adjusted in zip(direct, holm(np.array([pairs[k].p_value for k in direct])), strict=True):
-        pairs[k] = replace(pairs[k], p_adjusted=float(adjusted))
+    for k, p in zip(direct, adjusted(np.array([pairs[k].p_value for k in direct])), strict=True):
+        pairs[k] = replace(pairs[k], p_adjusted=float(p))
     return Study(sensors, left_out, order, alpha, portions, pairs, dendrogram(distances))
 
 
 def _check(units: Sequence[Series], split: int, alpha: float) -> None:
-    if not (isfinite(alpha) and alpha > 0):
-        raise ValueError(f"alpha must be a number above 0, not {alpha:g}")
+    if not 1e-6 <= alpha <= 1e6:
+        raise ValueError(f"alpha must be from 0.000001 to 1,000,000, not {alpha:g}; 2 is usual")
     if len(units) * split < 2:
         raise ValueError("one sample has nothing to compare with; add a file, or split it in 2")
     if len(units) * split > MOST_SAMPLES:

@@ -12,24 +12,21 @@ _LOPSIDED = 0.05
 _ROWS_TO_RANK = 4096
 
 
-def medians(values: Floats) -> Floats:
-    """The median of each column's finite values; NaN for a column that has none."""
-    finite = (column[np.isfinite(column)] for column in values.T)
-    return np.array([np.median(column) if len(column) else np.nan for column in finite])
-
-
 def cut_points(values: Floats) -> Floats:
     """For each column, the value above which its bit is set.
 
     That is the median, unless a sensor rests there and hardly ever goes higher, like a valve that
-    is mostly wide open. Its bit would never be set, so the cut goes just below the median.
+    is mostly wide open. Its bit would never be set, so the cut goes just below the median. A
+    column without values gets NaN.
 
     >>> cut_points(np.array([[1.0, 100.0], [2.0, 100.0], [3.0, 60.0]]))
     array([ 2., 80.])
     """
-    cuts = medians(values)
+    cuts = np.full(values.shape[1], np.nan)
     for sensor, column in enumerate(values.T):
-        finite = column[np.isfinite(column)]
+        if not len(finite := column[np.isfinite(column)]):
+            continue
+        cuts[sensor] = np.median(finite)
         above, below = np.count_nonzero(finite > cuts[sensor]), finite[finite < cuts[sensor]]
         if above < min(_LOPSIDED * len(finite), len(below)):
             cuts[sensor] = cuts[sensor] / 2 + below.max() / 2

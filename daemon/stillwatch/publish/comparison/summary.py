@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from stillwatch.ingest.history.model import History
-from stillwatch.publish.comparison.verdict import Verdict, crossing_words, differs, judge
+from stillwatch.publish.comparison.sentences import crossing_words
+from stillwatch.publish.comparison.verdict import Verdict, differs, judge
 from stillwatch_engine.markov.dendrogram import Branch
 from stillwatch_engine.markov.study import Pair, Portion, Study
 

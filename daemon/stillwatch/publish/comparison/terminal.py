@@ -1,11 +1,9 @@
 """A comparison for the terminal: the paper's tables and dendrogram, then the verdict."""
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from rich.table import Table
 
 from stillwatch.publish.comparison.summary import PairSummary, Summary
+from stillwatch.publish.console import bullets, make_console, plain, table
 from stillwatch_engine.markov.dendrogram import Branch
 
 _DENDROGRAM_WIDTH = 40
@@ -13,24 +11,22 @@ _ACROSS = 6  # samples side by side in one table
 
 
 def show(summary: Summary) -> None:
-    # Names come from the user's files, so nothing in them is markup, and long lines stay whole.
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 100
+    console = make_console()
 
     def section(title: str, *parts: Table | str) -> None:
-        console.print(_plain(title), style="bold")
+        console.print(plain(title), style="bold")
         for part in parts:
-            console.print(_plain(part) if isinstance(part, str) else part)
+            console.print(plain(part) if isinstance(part, str) else part)
         console.print()
 
     section("Predictive ability of each sample's model", _samples(summary), *summary.model_notes())
-    legend = "* differs beyond chance. 0 is identical; p is for that pair alone."
+    legend = "* differs beyond chance; pairs that differ in both unit and time are not judged."
     section("Dissimilarity d_α (pooled)", *_matrix(summary), legend)
     section("Dendrogram", *dendrogram_lines(summary))
     section("Sensors: median, and how often it is crossed", *_sensors(summary))
     verdict = summary.verdict
-    section(f"Verdict: {verdict.headline}", _bullets(verdict.findings + verdict.advice))
-    console.print(_bullets(verdict.cautions), style="dim")
+    section(f"Verdict: {verdict.headline}", bullets(verdict.findings + verdict.advice))
+    console.print(bullets(verdict.cautions), style="dim")
 
 
 def dendrogram_lines(summary: Summary) -> list[str]:
@@ -62,13 +58,13 @@ def dendrogram_lines(summary: Summary) -> list[str]:
 def _samples(summary: Summary) -> Table:
     rows = [
         [
-            f"{number}  {it.name}",
+            name,
             f"{it.start:%Y-%m-%d %H:%M}" if it.start else "–",
             *(f"{it.n:,}", str(it.parts), f"{it.bic:,.0f}", f"{it.predictive_ability:.3f}"),
         ]
-        for number, it in enumerate(summary.samples, 1)
+        for name, it in zip(_numbered(summary), summary.samples, strict=True)
     ]
-    return _table(["Sample", "From (UTC)", "Rows", "Parts", "BIC", "Predicted"], rows)
+    return table(["Sample", "From (UTC)", "Rows", "Parts", "BIC", "Predicted"], rows)
 
 
 def _matrix(summary: Summary) -> list[Table]:
@@ -77,9 +73,12 @@ def _matrix(summary: Summary) -> list[Table]:
             return "0 "
         return f"{pair.d_pooled:.4f}{'*' if pair.differs else ' '}\np {pair.p_value:.2g} "
 
-    names = [f"{number}  {it.name}" for number, it in enumerate(summary.samples, 1)]
     cells = [list(map(cell, row)) for row in summary.matrix()]
-    return _by_sample("Sample", names, cells)
+    return _by_sample("Sample", _numbered(summary), cells)
+
+
+def _numbered(summary: Summary) -> list[str]:
+    return [f"{number:<2} {it.name}" for number, it in enumerate(summary.samples, 1)]
 
 
 def _sensors(summary: Summary) -> list[Table]:
@@ -97,29 +96,9 @@ def _by_sample(title: str, names: list[str], cells: list[list[str]]) -> list[Tab
     """Tables with a numbered column for each sample, as many as it takes to fit the screen."""
     numbers = [str(number + 1) for number in range(len(cells[0]))]
     return [
-        _table(
+        table(
             [title, *numbers[at : at + _ACROSS]],
             [[name, *row[at : at + _ACROSS]] for name, row in zip(names, cells, strict=True)],
         )
         for at in range(0, len(numbers), _ACROSS)
     ]
-
-
-def _table(headings: list[str], rows: list[list[str]]) -> Table:
-    figures = (Column(heading, justify="right", overflow="fold") for heading in headings[1:])
-    first = Column(headings[0], overflow="fold")
-    table = Table(first, *figures, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name, *cells in rows:
-        table.add_row(_plain(name), *cells)
-    return table
-
-
-def _bullets(sentences: list[str]) -> Table:
-    grid = Table.grid(Column(), Column(overflow="fold"), padding=(0, 1))
-    for sentence in sentences:
-        grid.add_row("-", _plain(sentence))
-    return grid
-
-
-def _plain(text: str) -> Text:
-    return Text("".join(char if char.isprintable() else " " for char in text))

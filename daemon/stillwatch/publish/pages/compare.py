@@ -8,7 +8,7 @@ from stillwatch.publish.pages.thinning import thin
 from stillwatch.times import MICRO
 from stillwatch_engine.markov.dendrogram import Branch
 
-_TONES = {"alike": "", "changed_together": "info", "changed": "warning", "different": "warning"}
+_TONES = {"alike": "", "levels_differ": "info", "changed_together": "info"}
 
 
 def render_compare(summary: Summary, history: History, timezone: str) -> str:
@@ -19,7 +19,7 @@ def render_compare(summary: Summary, history: History, timezone: str) -> str:
         timezone=timezone,
         summary=summary,
         notes=history.notes,
-        tone=_TONES[summary.verdict.kind],
+        tone=_TONES.get(summary.verdict.kind, "warning"),
         colours=colours,
         dendrogram=_dendrogram(summary, colours),
         trends={name: _trend(name, summary, history, colours) for name in summary.sensors},
@@ -49,6 +49,7 @@ def _dendrogram(summary: Summary, colours: dict[str, str]) -> charts.Figure:
     return charts.figure(
         traces,
         x="d_α",
+        xaxis={"range": [-0.02 * (tree.height or 1), 1.03 * (tree.height or 1)]},
         height=max(240, 70 + 26 * len(leaves)),
         yaxis={**names, "range": [len(leaves) - 0.5, -0.5], "showgrid": False, "automargin": True},
         hovermode="closest",
