@@ -19,14 +19,15 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools
 from stillwatch_engine.drift.evidence import Moment
-from stillwatch_engine.drift.layout import LEVEL, RELATION, layout_of
-from stillwatch_engine.drift.windows import RELEASE
+from stillwatch_engine.drift.layout import INNOVATION, LEVEL, RELATION, SHIFT, STEP, layout_of
+from stillwatch_engine.drift.windows import BASELINE, FAST, FORCE, RELEASE
 from stillwatch_engine.findings import Evidence, Finding, Kind
 from stillwatch_engine.settings import Settings
 
 CLEAR_LEAD = 0.25  # in lines
 ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
 COMPANION = 0.7  # score from which a sensor is named along with one that is over its line
+BRISK = 1.0
 PATIENCE = 45  # rows for which twins may differ before that is said without a culprit
 GROSS, SOON, LATER = 2.0, 12, 180  # a further sensor is named after so many rows: SOON if GROSS
 
@@ -153,7 +154,10 @@ class Blame:
         top = max(ranks, key=ranks.__getitem__)
         if unit is None:
             unit = int((windows.score[layout.own[:, :, top]].max(axis=1) * now.running).argmax())
-        if case and clock - case.named < (SOON if _direct(now, unit, top) >= GROSS else LATER):
+        sudden = [s for s in ranks if _abrupt(now, unit, s)]
+        if abrupt := bool(case and sudden):
+            top = max(sudden, key=ranks.__getitem__)
+        if case and clock - case.named < (SOON if abrupt else LATER):
             return True
         direct = {s: _direct(now, unit, s) for s in range(len(sensors)) if s != top}
         least = max(COMPANION, 0.2 * _direct(now, unit, top))
@@ -228,6 +232,14 @@ def _own_cause(now: Moment, unit: int, sensor: int, blamed: set[int], shared: bo
     echo = float(np.median([now.echo(unit, twin, sensor) for twin in twins]))
     apart = float(np.median(now.windows.score[list(twins.values())]))
     if echo >= ALIKE * strength:
+        own = now.layout.own[unit, :, sensor]
+        lasting = np.abs(now.sizes(own))
+        lasting[:, STEP] /= BRISK
+        lasting[:3, SHIFT, INNOVATION] /= BRISK
+        if lasting.max() < 1 and now.windows.smooth[FORCE, own[LEVEL]] < GROSS:
+            if not shared:  # a step of all twins to a level that is normal is a new batch
+                now.windows.smooth[BASELINE, own] = now.windows.smooth[FAST, own]
+            return None
         return "shared_cause" if echo >= COMPANION and apart < max(1, echo) else None
     return "drift" if apart >= COMPANION or (strength >= GROSS and not shared) else None
 
@@ -242,6 +254,12 @@ def _apart(now: Moment, unit: int, sensor: int) -> float:
 def _direct(now: Moment, unit: int, sensor: int) -> float:
     """The evidence that no other sensor's fault can have caused."""
     return max(now.strength(now.layout.own[unit, LEVEL, sensor]), _apart(now, unit, sensor))
+
+
+def _abrupt(now: Moment, unit: int, sensor: int) -> bool:
+    """Whether the sensor itself has just left its line, as it would after a fault of its own."""
+    series = [now.layout.own[unit, LEVEL, sensor], *now.twins(unit, sensor).values()]
+    return bool(np.abs(now.sizes(np.array(series))[:2]).max() >= 1)
 
 
 def _rank(now: Moment, unit: int, sensor: int) -> float:

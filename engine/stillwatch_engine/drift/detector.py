@@ -18,7 +18,7 @@ from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.reference import Reference
 from stillwatch_engine.drift.sample import FEWEST_READINGS, RUN_DOWN
 from stillwatch_engine.drift.screening import FINE, STUCK, Screen
-from stillwatch_engine.drift.windows import Residuals, Windows
+from stillwatch_engine.drift.windows import ONSET, Residuals, Windows
 from stillwatch_engine.findings import Evidence, Finding, Verdict
 from stillwatch_engine.observations import Observations
 from stillwatch_engine.settings import Settings
@@ -172,7 +172,7 @@ class Detector:
         )
         values = np.concatenate([usable, rows.conditions, rows.indicators], axis=2)
         inputs, unseen, seen = self.filters.apply(
-            rows.index, live, values, model.centre, model.rates
+            rows.index, live, values, model.centre, model.leaps, model.rates
         )
         stopped = rows.present & ~rows.active
         residuals = Residuals(
@@ -213,18 +213,19 @@ class Detector:
     def _faulty(self) -> tuple[Ints, Singles]:
         """The series that measure each blamed sensor's error, and where that error leaks to."""
         layout, settings = layout_of(self.settings), self.settings
-        places = [
-            (settings.units.index(case.unit), settings.sensors.index(name))
-            for case in self.blame.cases
-            if case.kind == "drift" and case.unit is not None
-            for name in case.evidence
-        ]
-        if not places:
-            return np.zeros(0, np.int64), self.model.leaks[0, :0]
-        units, sensors = np.array(places).T
-        leaks = self.model.leaks[units, sensors]
-        leaks[:, layout.own[units, :, sensors].ravel()] = 0
-        return layout.own[units, RELATION, sensors], leaks
+        series, leaks = [np.zeros(0, np.int64)], [self.model.leaks[0, :0]]
+        for case in self.blame.cases:
+            if case.kind in ("drift", "shared_cause"):
+                sensors = [settings.sensors.index(name) for name in case.evidence]
+                if case.unit is None:
+                    series.append(layout.own[:, RELATION, sensors].ravel())
+                    leaks.append(self.model.unlike[:, sensors].reshape(-1, layout.series))
+                else:
+                    unit = settings.units.index(case.unit)
+                    series.append(layout.own[unit, RELATION, sensors])
+                    leaks.append(self.model.leaks[unit, sensors])
+                    leaks[-1][:, layout.own[unit, :, sensors]] = 0
+        return np.concatenate(series), np.concatenate(leaks)
 
     def _trouble(self, u: float, s: float, trouble: float, since: float, value: float) -> None:
         unit, sensor = self.settings.units[int(u)], self.settings.sensors[int(s)]
@@ -235,7 +236,9 @@ class Detector:
             )
         elif trouble == STUCK:
             self.blame.name("sensor", unit, Evidence(sensor, "stuck", since, value), self.clock)
-            self.windows.clear(layout_of(self.settings).of_sensor(int(u), int(s)))
+            series = layout_of(self.settings).of_sensor(int(u), int(s))
+            onset = self.windows.clocks[ONSET, series] * self.settings.period
+            self.windows.clear(series[~self.windows.over[series] | (onset >= since)])
         else:
             self.blame.name("sensor", unit, Evidence(sensor, "missing", since), self.clock)
 

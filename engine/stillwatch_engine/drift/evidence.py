@@ -7,7 +7,7 @@ import numpy as np
 from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.drift.layout import INNOVATION, LEVEL, NOISE, RELATION, SWING, Layout
 from stillwatch_engine.drift.model import Model
-from stillwatch_engine.drift.windows import FAST, MEDIUM, ONSET, RELEASE, Windows
+from stillwatch_engine.drift.windows import FAST, FORCE, MEDIUM, ONSET, RELEASE, Windows
 from stillwatch_engine.findings import Evidence, Pattern
 from stillwatch_engine.settings import Settings
 
@@ -25,14 +25,14 @@ class Moment:
     recent: Floats  # [U, channels] the present level
 
     def sizes(self, series: Ints | int) -> Floats:
-        """[windows, ASPECTS, ...] shares of the line, with noise and swing on the scale of rms."""
+        """[windows, ASPECTS, ...] shares of the line; of noise and swing, only a rise."""
         shares = self.windows.shares[..., series].astype(float)
-        scatter = np.maximum(shares[:, NOISE:], 0)
-        shares[:, NOISE:] = np.minimum(scatter, np.sqrt(scatter))
+        shares[:, NOISE:] = np.maximum(shares[:, NOISE:], 0)
         return shares
 
     def strength(self, series: Ints | int) -> float:
-        return float(np.abs(self.sizes(series)).max(initial=0))
+        force = self.windows.smooth[FORCE, series].max() - 0.5
+        return float(max(np.abs(self.sizes(series)).max(), force))
 
     def twins(self, unit: int, sensor: int) -> dict[int, int]:
         """The twins that can vouch for a sensor now, and the series that compares each."""
@@ -51,13 +51,24 @@ class Moment:
             (np.abs(a) - UNEVEN * np.abs(b))[telling].max(initial=0)
             for a, b in ((mine, theirs), (theirs, mine))
         ]
+        force = [
+            self.windows.smooth[FORCE, self.layout.own[u, :, sensor]].max() for u in (unit, twin)
+        ]
+        leads = [
+            max(lead, a - UNEVEN * b - 1)
+            for lead, a, b in zip(leads, force, force[::-1], strict=True)
+        ]
         return float(leads[0] - leads[1])
 
     def echo(self, unit: int, twin: int, sensor: int) -> float:
         """The twin's share of the line in the statistic in which the unit has its highest."""
         mine, theirs = (self.sizes(self.layout.own[u, :, sensor]) for u in (unit, twin))
         peak = np.unravel_index(np.abs(mine).argmax(), mine.shape)
-        return float(theirs[peak] * np.sign(mine[peak]))
+        force = [
+            self.windows.smooth[FORCE, self.layout.own[u, :, sensor]].max() for u in (unit, twin)
+        ]
+        capped = max(force[1] - 0.5, 1.5) / 1.5
+        return float(theirs[peak] * np.sign(mine[peak]) * capped)
 
     def of_unit(self, unit: int, sensor: int, with_twins: bool = True) -> Evidence:
         own = self.layout.own[unit, :, sensor]
@@ -101,10 +112,11 @@ class Moment:
         window, aspect, which = np.unravel_index(scattered.argmax(), scattered.shape)
         place = NOISE + aspect, series[which]
         usual, line = float(lines.usual[place]), float(lines.line[window][place])
-        rms = np.sqrt(usual**2 + self.windows.shares[window][place] * (line**2 - usual**2))
+        size = usual + self.windows.shares[window][place] * line
         pattern: Pattern = "oscillating" if place[0] == SWING else "noisy"
-        to_sd = 1.0 if place[0] == SWING else 0.5**0.5  # a difference holds two readings' noise
-        return Evidence(name, pattern, since, float(rms * to_sd), usual * to_sd)
+        # From a mean size to a normal's sd. A change holds the noise of two readings.
+        to_sd = (np.pi / (2 if place[0] == SWING else 4)) ** 0.5
+        return Evidence(name, pattern, since, float(size * to_sd), usual * to_sd)
 
     def _since(self, series: list[int]) -> float:
         strongest = max(series, key=lambda one: float(self.windows.score[one]))

@@ -12,6 +12,7 @@ import numpy as np
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.drift.filters import TAPS
 
+WELL_SEEN = 1.5  # deviations from its mean within which an input's effect is well known
 BEND = 0.3  # share of a fitted effect by which it may be wrong outside the learned range
 UNLIKE = 0.15  # share of a common move by which twins may differ
 HIDDEN = 1.5  # slow residual deviations that one deviation of an input may have caused unseen
@@ -39,10 +40,18 @@ def _picks(width: int, channels: Ints, tap: int) -> Floats:
     return np.eye(width)[channels * TAPS + tap]
 
 
-def _within(weights: Floats, columns: Floats, lasting: Floats, passing: Floats) -> Axes:
+def _within(
+    weights: Floats,
+    columns: Floats,
+    lasting: Floats,
+    passing: Floats,
+    deviations: float = WELL_SEEN,
+) -> Axes:
     """Axes that are trusted over the range that they had."""
     values = weights @ columns
-    low, high = values.min(axis=1), values.max(axis=1)
+    middle, well_seen = values.mean(axis=1), deviations * (values.std(axis=1) + 1e-30)
+    low = np.maximum(values.min(axis=1), middle - well_seen)
+    high = np.minimum(values.max(axis=1), middle + well_seen)
     return Axes(weights, -(low + high) / 2, (high - low) / 2, lasting, passing)
 
 
@@ -72,6 +81,12 @@ def condition_axes(
         _within(directions.T @ standard, columns, lasting, 0 * lasting),
         _moving((fast - slow) / spread[:, None], columns, SETTLING * effects + unknown),
     ]
+
+
+def sensor_axes(columns: Floats, sensors: Ints, spread: Floats, leaks: Floats) -> Axes:
+    """For sensors that explain others, by ``leaks`` [T, S], from where they have never been."""
+    weights = _picks(len(columns), sensors, 0) / spread[:, None]
+    return _within(weights, columns, leaks * spread, 0 * leaks, np.inf)
 
 
 def imbalance_axes(

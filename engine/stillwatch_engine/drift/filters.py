@@ -37,7 +37,7 @@ class Filters:
         return cls(taps, np.zeros((units, channels)), np.full(units, NEVER))
 
     def apply(
-        self, index: Ints, live: Bools, values: Floats, centre: Floats, rates: Floats
+        self, index: Ints, live: Bools, values: Floats, centre: Floats, leaps: Floats, rates: Floats
     ) -> tuple[Singles, Singles, Singles]:
         """Inputs [U, channels, TAPS, n] less their centre, with a missing value held; how long it
         has been missing [U, channels, n]; and UNSEEN, SEEN or RESUMED [n, U, channels].
@@ -46,7 +46,7 @@ class Filters:
         unseen = np.empty((*self.unseen.shape, len(index)), np.float32)
         resumed, seen = np.empty(live.shape, bool), np.zeros(values.shape, np.float32)
         _filter(
-            index, live, values, centre, rates,
+            index, live, values, centre, leaps, rates,
             self.taps, self.unseen, self.last, resumed, inputs, unseen, seen,
         )  # fmt: skip
         return inputs, unseen, seen
@@ -54,7 +54,7 @@ class Filters:
 
 @compiled
 def _filter(
-    index: Ints, live: Bools, values: Floats, centre: Floats, rates: Floats,
+    index: Ints, live: Bools, values: Floats, centre: Floats, leaps: Floats, rates: Floats,
     taps: Floats, waited: Floats, last: Ints, resumed: Bools,
     inputs: Singles, unseen: Singles, seen: Singles,
 ) -> None:  # fmt: skip
@@ -69,13 +69,17 @@ def _filter(
             a1, a2, a3, a4 = rates[c, 0], rates[c, 1], rates[c, 2], rates[c, 3]
             for r in range(len(index)):
                 if live[r, u]:
+                    x = values[r, u, c]
+                    # A leap that the next reading does not bear out is kept out of the past.
+                    if abs(now - p1) > leaps[u, c] and not abs(x - now) < abs(x - p1):
+                        now = p1
                     p1 += a1 * (now - p1)
                     p2 += a2 * (now - p2)
                     p3 += a3 * (now - p3)
                     p4 += a4 * (now - p4)
                     wait += 1
-                    if abs(values[r, u, c]) <= 1e15:
-                        now, wait = values[r, u, c], 0.0
+                    if abs(x) <= 1e15:
+                        now, wait = x, 0.0
                         seen[r, u, c] = 2 if resumed[r, u] else 1
                     if resumed[r, u] or np.isnan(p1):
                         p1 = p2 = p3 = p4 = now

@@ -7,19 +7,20 @@ from stillwatch_engine.drift import extrapolation
 from stillwatch_engine.drift.calibration import calibrate
 from stillwatch_engine.drift.extrapolation import Axes
 from stillwatch_engine.drift.filters import TAPS, rates
-from stillwatch_engine.drift.layout import NOISE, SHIFT, STEP, VIEWS, layout_of
+from stillwatch_engine.drift.layout import SHIFT, STEP, VIEWS, layout_of
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.reference import Reference
 from stillwatch_engine.drift.sample import FEWEST_READINGS, Sample, upsets
 from stillwatch_engine.drift.screening import CEILING, ENOUGH_CHANGES, learn_habits
 from stillwatch_engine.drift.sparse import Sparse
-from stillwatch_engine.drift.views import View, own_views, twin_view
-from stillwatch_engine.drift.windows import SEEN, UNSEEN, Lines, trace
+from stillwatch_engine.drift.views import View, explaining, own_views, twin_view
+from stillwatch_engine.drift.windows import SEEN, UNSEEN, Lines, Windows, trace
 from stillwatch_engine.settings import Settings
 
-GROSS_STEP = 3.5  # standard deviations of the sensor: a step of this size always alerts
+GROSS_SHIFT = 6.0
+GROSS_STEP = 4.3  # standard deviations of the sensor: a step of this size always alerts
 CONSTANT_WITHIN = 0.02  # share of its value by which a constant sensor may move
-OPERATING_MARGIN = 2.0  # times the half-range that the conditions may go from their middle
+OPERATING_MARGIN = 3.2  # times the half-range that the conditions may go from their middle
 UNKNOWN = 4.0  # standard deviations by which a long-missing input may be wrong
 PRIMING = 400  # last reference rows from which the baselines start
 
@@ -29,6 +30,8 @@ def learn(settings: Settings, references: list[Reference]) -> tuple[Model, Singl
     lesson = _Lesson(settings, references)
     for unit in range(len(references)):
         lesson.learn_unit(unit)
+    for unit in range(len(references)):
+        lesson.learn_operating_range(unit)
     for pair in range(len(lesson.layout.pairs)):
         lesson.learn_pair(pair)
     return lesson.model(), lesson.smooth, lesson.ends
@@ -41,6 +44,7 @@ class _Lesson:
         units, sensors = len(references), len(settings.sensors)
         self.conditions = sensors + np.arange(len(settings.conditions))
         self.centre = np.zeros((units, layout.channels))
+        self.leaps = np.full((units, layout.channels), np.inf)
         self.spread = np.zeros((units, layout.channels))
         self.ranges = np.full((units, layout.channels, 2), np.nan)
         self.habits = np.full((units, sensors, CEILING + 1), np.inf)
@@ -51,7 +55,8 @@ class _Lesson:
         self.lines = Lines.unwatched(layout.series)
         self.offsets = np.zeros(layout.series)
         self.leaks = np.zeros((units, sensors, layout.series), np.float32)
-        self.smooth = np.zeros((5, layout.series), np.float32)
+        self.unlike = self.leaks.copy()
+        self.smooth = Windows.create(layout.series).smooth
         self.ends = np.zeros(layout.series, np.int64)
         self.weights: list[tuple[Ints, Ints, Floats]] = []
         self.slack: list[tuple[Ints, Ints, Floats]] = []
@@ -78,7 +83,6 @@ class _Lesson:
         for first, last, sensors in spans:
             if sample := self._sample(unit, first, last):
                 self._learn_own(unit, sample, sensors[sample.known[sensors]])
-        self._learn_operating_range(unit)
 
     def _describe(self, unit: int, channel: int, readings: Singles) -> None:
         seen = np.flatnonzero(~np.isnan(readings))
@@ -88,6 +92,9 @@ class _Lesson:
         low, self.centre[unit, channel], high = np.quantile(values, [0.002, 0.5, 0.998])
         self.ranges[unit, channel] = low, high
         self.spread[unit, channel] = spread = values.clip(low, high).std()
+        steps = np.abs(np.diff(values))
+        if channel < len(self.settings.sensors) and steps.any():
+            self.leaps[unit, channel] = 2 * np.quantile(steps[steps > 0], 0.95)
         pace = np.mean(np.diff(values) ** 2 / np.diff(seen))
         until_unknown = spread**2 / pace if pace > 0 else 1
         self.waits[unit, channel] = np.quantile(np.diff(seen), 0.9) - 1, max(until_unknown, 1)
@@ -96,7 +103,9 @@ class _Lesson:
         index, values = self.references[unit].between(first, last)
         if len(index) < FEWEST_READINGS:
             return None
-        return Sample.of(self.settings, index, values, self.centre[unit], self.habits[unit])
+        return Sample.of(
+            self.settings, index, values, self.centre[unit], self.leaps[unit], self.habits[unit]
+        )
 
     def _learn_own(self, unit: int, whole: Sample, targets: Ints) -> None:
         if not len(targets):
@@ -120,11 +129,22 @@ class _Lesson:
         )
         line = self.lines.line
         gross = np.maximum(GROSS_STEP * self.spread[unit, targets], self.resolution[unit, targets])
-        line[1, STEP, series[0]] = np.minimum(line[1, STEP, series[0]], gross)
+        line[0, STEP, series[0]] = np.minimum(line[0, STEP, series[0]], gross)
+        gross = np.maximum(GROSS_SHIFT * self.spread[unit, targets], self.resolution[unit, targets])
+        longer = slice(2 if len(sample.index) >= 1000 else 4, None)
+        line[longer, SHIFT, series[0]] = np.minimum(line[longer, SHIFT, series[0]], gross)
         constant = series[:, ~sample.varies[targets]]
         line[0, :, constant] = line[:, STEP:, constant] = np.inf
         self.lines.band[constant[1:]] = 0
 
+        sensors = explaining(self.settings, sample)[0]
+        leaks = self.leaks[unit, sensors][:, series.ravel()].T.astype(float)
+        spread = np.maximum(self.spread[unit, sensors], 1e-9)
+        self._distrust(
+            series.ravel(),
+            [unit],
+            extrapolation.sensor_axes(sample.columns, sensors, spread, leaks),
+        )
         conditions = self.conditions[sample.known[self.conditions]]
         effects = _gains(view.weights)[:, conditions]
         effects = np.maximum(
@@ -135,11 +155,12 @@ class _Lesson:
         ):
             self._distrust(series.ravel(), [unit], axes)
 
-    def _learn_operating_range(self, unit: int) -> None:
+    def learn_operating_range(self, unit: int) -> None:
         for series, channel in zip(self.layout.conditions[unit], self.conditions, strict=True):
             low, high = self.ranges[unit, channel]
             if not np.isnan(low):
-                half = max((high - low) / 2, *extrapolation.least_spread(np.array([low])))
+                widest = np.nanmax(np.diff(self.ranges[:, channel])) if high > low else 0
+                half = max(widest / 2, *extrapolation.least_spread(np.array([low])))
                 column = self._columns([unit])[[channel * TAPS]]
                 self.weights.append((np.array([series]), column, np.ones((1, 1))))
                 self.offsets[series] = self.centre[unit, channel] - (low + high) / 2
@@ -165,7 +186,13 @@ class _Lesson:
 
     def _learn_between(self, pair: int, a: Sample, b: Sample, targets: Ints) -> None:
         units = list(self.layout.pairs[pair])
-        difference = np.hstack([self.levels[units[0], targets], -self.levels[units[1], targets]])
+        # Twins are taken to answer their conditions alike, as far as each has shown how.
+        levels, shown = (
+            self.levels[units][:, targets],
+            self.spread[units].repeat(TAPS, axis=1) ** 2 + 1e-30,
+        )
+        level = (levels * shown[:, None]).sum(axis=0) / shown.sum(axis=0)
+        difference = np.hstack([level, -level])
         whole, end = np.vstack([a.columns, b.columns]), a.index[-1]
         upset = upsets(difference @ whole)
         a, b = a.without(upset), b.without(upset)
@@ -177,8 +204,11 @@ class _Lesson:
 
         both = np.vstack([a.columns, b.columns])
         conditions = self.conditions[(a.known & b.known)[self.conditions]]
-        effects = np.abs(_gains(self.levels[units][:, targets])[..., conditions]).mean(axis=0)
+        effects = _gains(level)[:, conditions]
         centre, spread = self.centre[units[0], conditions], self.spread[units].mean(axis=0)
+        for unit in units:
+            ratios = spread[targets] / np.maximum(spread[targets, None], 1e-30)
+            self.unlike[unit, targets[:, None], series] = extrapolation.UNLIKE * ratios
         for axes in (
             *extrapolation.imbalance_axes(both, conditions, centre, effects, scatter),
             *extrapolation.common_axes(both, targets, np.maximum(spread, 1e-9)[targets]),
@@ -190,7 +220,8 @@ class _Lesson:
         columns: Floats, end: int,
     ) -> Floats:  # fmt: skip
         """Put a view into the model. Returns the slow scatter of its residuals."""
-        lines, scatter = calibrate(view.held_out, seen, resolution)
+        level_of = np.arange(len(series)) % (len(series) // (VIEWS if len(units) == 1 else 1))
+        lines, scatter = calibrate(view.held_out, seen, resolution, level_of, len(units) > 1)
         self.lines.put(series, lines)
         self.weights.append((series, self._columns(units), view.weights))
         self.offsets[series] = view.offsets
@@ -225,9 +256,7 @@ class _Lesson:
     def model(self) -> Model:
         lines, series = self.lines, self.layout.series
         sensed = slice(self.layout.counts.shape[1])
-        margin = lines.line[..., sensed] - lines.usual[:, sensed]
-        lines.line[..., sensed] = lines.usual[:, sensed] + margin / self.settings.sensitivity
-        lines.usual[:NOISE] = 0
+        lines.line[..., sensed] /= self.settings.sensitivity
         reach = np.concatenate([[], *(axes.reach for axes in self.axes)])
         offsets = np.concatenate([self.offsets, *(axes.offsets for axes in self.axes)])
         doubts = self.centre.size + len(reach)
@@ -235,10 +264,11 @@ class _Lesson:
             band = np.tile(lines.band[watched], 2)[:, None].astype(float)
             self.slack.append((np.r_[watched, series + watched], np.array([doubts + unit]), band))
         return Model(
-            self.centre, rates(self.settings), self.habits, self.ranges,
+            self.centre, self.leaps, rates(self.settings), self.habits, self.ranges,
             Sparse.of(len(offsets), self.centre.size * TAPS, self.weights),
             offsets.astype(np.float32), reach.astype(np.float32), self.waits.reshape(-1, 2),
-            Sparse.of(2 * series, doubts + len(self.centre), self.slack), self.leaks, lines,
+            Sparse.of(2 * series, doubts + len(self.centre), self.slack), self.leaks,
+            self.unlike, lines,
         )  # fmt: skip
 
 

@@ -21,8 +21,9 @@ RESTART_DOUBT = 1.5  # in normal bands, just after a stop
 @dataclass
 class Model:
     centre: Floats  # [U, channels]
+    leaps: Floats  # [U, channels] changes from one row to the next that may be glitches
     rates: Floats  # [channels, 4] of the filters
-    habits: Floats  # [U, S, 6] for screening
+    habits: Floats  # [U, S, 5] for screening
     ranges: Floats  # [U, channels, 2] the normal band; NaN without a reference
     weights: Sparse  # inputs to the N series, then to the axes
     offsets: Singles
@@ -30,6 +31,7 @@ class Model:
     waits: Singles  # [U * channels, 2] rows usually missing, and rows until nothing is known
     slack: Sparse  # doubts (missing inputs, axes, then a restart of each unit) to [2 N]
     leaks: Singles  # [U, S, N] how much of a sensor's error reaches each series
+    unlike: Singles  # [U, S, N] how far twins may differ in a common move that was never seen
     lines: Lines
 
     @property

@@ -21,9 +21,9 @@ class Ridge:
     ``weights @ columns + offsets`` is each target's residual, and the held-out residuals [T, n].
     """
 
-    def __init__(self, columns: Floats) -> None:
+    def __init__(self, columns: Floats, trust: Floats | float = 1.0) -> None:
         self._mean, spread = columns.mean(axis=1), columns.std(axis=1)
-        self._scale = np.where(spread > 1e-6 * np.abs(self._mean), spread, np.inf)
+        self._scale = np.where(spread > 1e-6 * np.abs(self._mean), spread / trust, np.inf)
         standard = (columns - self._mean[:, None]) / self._scale[:, None]
         edges = np.linspace(0, columns.shape[1], FOLDS + 1).astype(int)
         self._folds = [standard[:, start:end] for start, end in pairwise(edges)]

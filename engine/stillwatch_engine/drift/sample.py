@@ -26,7 +26,13 @@ class Sample:
 
     @classmethod
     def of(
-        cls, settings: Settings, index: Ints, values: Singles, centre: Floats, habits: Floats
+        cls,
+        settings: Settings,
+        index: Ints,
+        values: Singles,
+        centre: Floats,
+        leaps: Floats,
+        habits: Floats,
     ) -> "Sample":
         sensors, rows = len(settings.sensors), len(index)
         table = values.astype(float)[:, None]
@@ -36,7 +42,7 @@ class Sample:
             index, everything, readings, ~np.isnan(readings), habits[None]
         )[0]
         inputs, unseen, seen = Filters.create(1, len(centre)).apply(
-            index, everything, table, centre[None], rates(settings)
+            index, everything, table, centre[None], leaps[None], rates(settings)
         )
         known = (seen[:, 0] != UNSEEN).sum(axis=0) >= FEWEST_READINGS
         varies = known & (

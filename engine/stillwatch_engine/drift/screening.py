@@ -1,6 +1,6 @@
 """Which readings are evidence, and which sensors are stuck or missing.
 
-A held value, a lone glitch and a value repeated for longer than is usual are no evidence. Rows in
+A held value and a value repeated for longer than is usual are no evidence. Rows in
 which a unit has nothing fresh are a gap, and count for nothing.
 """
 
@@ -15,12 +15,13 @@ FINE, STUCK, MISSING = range(3)
 LARGEST = 1e15  # readings are clipped to this, so that their squares fit in single precision
 
 # What is normal for a sensor. NaN in the first place means that it is still learning.
-USUAL_REPEATS, STUCK_AFTER, MISSING_AFTER, GLITCH, FLOOR, CEILING = range(6)
+USUAL_REPEATS, STUCK_AFTER, MISSING_AFTER, FLOOR, CEILING = range(5)
 # What is remembered of it.
-LAST, GOOD, REPEATS, ABSENT, MOST_REPEATS, MOST_ABSENT, CHANGES, TROUBLE, SINCE = range(9)
+LAST, REPEATS, ABSENT, MOST_REPEATS, MOST_ABSENT, CHANGES, TROUBLE, SINCE = range(8)
 
 MARGIN = 3  # times the longest run seen in health
 SHORTEST_STUCK = 8
+SHORTEST_ROUNDED = 30  # of a sensor that often repeats itself
 SHORTEST_MISSING = 15
 SHORTEST_WHILE_LEARNING = 60
 ENOUGH_CHANGES = 30  # a sensor that has changed less often may rest for any time
@@ -28,7 +29,7 @@ ENOUGH_CHANGES = 30  # a sensor that has changed less often may rest for any tim
 
 @dataclass
 class Screen:
-    memory: Floats  # [U, S, 9]
+    memory: Floats  # [U, S, 8]
 
     @classmethod
     def create(cls, units: int, sensors: int) -> "Screen":
@@ -54,7 +55,7 @@ class Screen:
 def learn_habits(readings: Singles) -> Floats:
     """The limits for one sensor, from its reference readings (NaN where it gave none)."""
     seen = np.flatnonzero(~np.isnan(readings))
-    habits = np.array([np.inf, np.inf, np.inf, np.inf, -np.inf, np.inf])
+    habits = np.array([np.inf, np.inf, np.inf, -np.inf, np.inf])
     if len(seen) < 2:
         return habits
     habits[MISSING_AFTER] = max(SHORTEST_MISSING, MARGIN * _longest(np.diff(seen)))
@@ -69,9 +70,12 @@ def learn_habits(readings: Singles) -> Floats:
             habits[end] = value
     runs = runs[(levels > habits[FLOOR]) & (levels < habits[CEILING])]
     if len(runs) >= ENOUGH_CHANGES:
-        habits[USUAL_REPEATS] = np.quantile(runs, 0.999, method="lower") - 1
-        habits[STUCK_AFTER] = max(SHORTEST_STUCK, MARGIN * _longest(runs))
-    habits[GLITCH] = 2.5 * np.quantile(np.abs(steps[steps != 0]), 0.95)
+        shortest = SHORTEST_STUCK if np.mean(runs > 1) < 0.02 else SHORTEST_ROUNDED
+        habits[STUCK_AFTER] = max(shortest, MARGIN * _longest(runs))
+        usual = np.quantile(runs, 0.999, method="lower") - 1
+        habits[USUAL_REPEATS] = (
+            usual if shortest == SHORTEST_STUCK else max(usual, shortest / MARGIN)
+        )
     return habits
 
 
@@ -106,7 +110,6 @@ def _screen(
                         absent = max(memory[u, s, MOST_ABSENT], memory[u, s, ABSENT])
                         memory[u, s, MOST_ABSENT] = absent
                     memory[u, s, ABSENT] = 0
-                    glitch = False
                     if x == memory[u, s, LAST] and memory[u, s, CHANGES] > 0:
                         if habits[u, s, FLOOR] != x and habits[u, s, CEILING] != x:
                             memory[u, s, REPEATS] += 1
@@ -116,9 +119,6 @@ def _screen(
                         memory[u, s, REPEATS] = 0
                         memory[u, s, CHANGES] += 1
                         memory[u, s, SINCE] = index[r]
-                        # A leap counts from its second reading on.
-                        leap = abs(x - memory[u, s, GOOD]) > habits[u, s, GLITCH]
-                        glitch = leap and memory[u, s, GOOD] == memory[u, s, LAST]
                     memory[u, s, LAST] = x
                     limit = habits[u, s, STUCK_AFTER]
                     if learning and memory[u, s, CHANGES] >= ENOUGH_CHANGES:
@@ -127,8 +127,7 @@ def _screen(
                     stuck = memory[u, s, REPEATS] >= limit
                     stuck |= trouble == STUCK and memory[u, s, REPEATS] > 0
                     trouble = STUCK if stuck else FINE
-                    if not (glitch or memory[u, s, REPEATS] > habits[u, s, USUAL_REPEATS]):
-                        memory[u, s, GOOD] = x
+                    if not (stuck or memory[u, s, REPEATS] > habits[u, s, USUAL_REPEATS]):
                         usable[r, u, s] = x
                 elif not np.isfinite(x):
                     if memory[u, s, ABSENT] == 0:

@@ -18,6 +18,9 @@ from stillwatch_engine.drift.ridge import Ridge
 from stillwatch_engine.drift.sample import Sample, taps_of
 from stillwatch_engine.settings import Settings
 
+RELATION_TAPS = [0, 2, 3, 4]
+INNOVATION_TAPS = [0, 1, 2]
+COMMON_TRUST = 0.2
 ALIKE = 0.7  # correlation from which the twins' mean of a sensor stands for their common feed
 
 
@@ -42,9 +45,13 @@ def own_views(settings: Settings, sample: Sample, targets: Ints) -> tuple[View, 
     sensors, conditions = explaining(settings, sample)
     ridge = Ridge(sample.columns)
     level = View(*ridge.on_inputs(targets * TAPS, taps_of(conditions).ravel()))
-    inputs = taps_of(np.union1d(np.r_[sensors, conditions], targets)).ravel()
-    relation = View(*ridge.on_rest(taps_of(targets), inputs))
-    return level, relation, View(*ridge.on_rest(taps_of(targets)[:, :1], inputs))
+    sensors = np.union1d(sensors, targets)
+
+    def given(taps: list[int], hidden: list[int]) -> View:
+        inputs = np.union1d(taps_of(sensors)[:, taps], taps_of(conditions))
+        return View(*ridge.on_rest(taps_of(targets)[:, hidden], inputs))
+
+    return level, given(RELATION_TAPS, RELATION_TAPS), given(INNOVATION_TAPS, [0])
 
 
 def shared_sensors(settings: Settings, first: Sample, second: Sample) -> Ints:
@@ -62,11 +69,12 @@ def twin_view(settings: Settings, first: Sample, second: Sample, difference: Flo
     both, width = np.vstack([first.columns, second.columns]), len(first.columns)
     each = np.eye(2 * width)
     shared = taps_of(shared_sensors(settings, first, second))[:, 2:].ravel()
-    conditions = [taps_of(explaining(settings, sample)[1]).ravel() for sample in (first, second)]
-    mix = np.vstack([
-        difference, each[shared] + each[width + shared],
-        each[conditions[0]], each[width + conditions[1]],
-    ])  # fmt: skip
+    conditions = np.union1d(*(explaining(settings, sample)[1] for sample in (first, second)))
+    conditions = taps_of(conditions).ravel()
+    apart = each[conditions] - each[width + conditions]
+    common = np.r_[shared, conditions]
+    mix = np.vstack([difference, apart, each[common] + each[width + common]])
     targets, inputs = np.split(np.arange(len(mix)), [len(difference)])
-    weights, offsets, held_out = Ridge(mix @ both).on_inputs(targets, inputs)
+    trust = np.repeat([1, COMMON_TRUST], [len(difference) + len(apart), len(common)])
+    weights, offsets, held_out = Ridge(mix @ both, trust).on_inputs(targets, inputs)
     return View(weights @ mix, offsets, held_out)

@@ -3,8 +3,8 @@
 =====  ==========================================================  =====================
 shift  the residual                                                bias, creep
 step   the residual less its own recent baseline                   a jump in a wanderer
-noise  the square of its change from one reading to the next       a failing transmitter
-swing  the square of its band-passed part                          an oscillating valve
+noise  the size of its change from one reading to the next         a failing transmitter
+swing  the size of its band-passed part                            an oscillating valve
 =====  ==========================================================  =====================
 
 Each window is kept as a share of its alert line. A long window rests while a shorter one of the
@@ -20,25 +20,27 @@ from stillwatch_engine.compiled import compiled
 from stillwatch_engine.drift.layout import ASPECTS, WINDOWS
 
 UNSEEN, SEEN, RESUMED = range(3)  # a reading is no evidence, evidence, or the first after a gap
-QUIET, RELEASE = 0.35, 0.55  # scores: no sign of a fault yet, and no longer one
-SHORTEST_CALM, LONGEST_CALM = 12, 240  # readings under RELEASE that end an excursion
-PREVIOUS, FAST, MEDIUM, BASELINE, COUNT = range(5)
+QUIET, RELEASE = 0.35, 0.65  # scores: no sign of a fault yet, and no longer one
+SHORTEST_CALM, LONGEST_CALM = 10, 240  # readings under RELEASE that end an excursion
+PREVIOUS, FAST, MEDIUM, BASELINE, COUNT, HELD, FORCE = range(7)
 STREAK, AGE, ONSET = range(3)
 
 _single = np.float32
 RATES = 1 / np.array(WINDOWS, _single)
-ZERO, ONE, HIGHEST, TINY = _single(0), _single(1), _single(1e3), _single(1e-20)
-FAST_RATE, MEDIUM_RATE, BASELINE_RATE = _single(1 / 3), _single(1 / 20), _single(1 / 100)
-RELUCTANT_RATE = _single(1 / 1600)  # of the baseline while its series is over the line
-WARM = _single(40)  # readings before a baseline is trusted
+# The most that one reading counts for, in lines. No lone reading decides, nor a lone swing.
+CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [w / 40] for w in WINDOWS], _single)
+ZERO, HALF, ONE, TINY = (_single(x) for x in (0, 0.5, 1, 1e-20))
+FAST_RATE, MEDIUM_RATE, BASELINE_RATE = _single(1 / 3), _single(1 / 20), _single(1 / 20)
+RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the line
+WARM = _single(24)  # readings before a baseline is trusted
 
 
 @dataclass
 class Lines:
     """The calibration of N series. A statistic that is not used has an infinite line."""
 
-    line: Singles  # [windows, ASPECTS, N] in the sensor's units; noise and swing as an rms
-    usual: Singles  # [ASPECTS, N] the normal rms of noise and swing
+    line: Singles  # [windows, ASPECTS, N] how far above ``usual``, in the sensor's units
+    usual: Singles  # [ASPECTS, N] the normal size of noise and swing; 0 for the others
     band: Singles  # [N] how far the residual strays in health; 0 if the series is not watched
 
     @classmethod
@@ -65,7 +67,7 @@ class Residuals:
 @dataclass
 class Windows:
     shares: Singles  # [windows, ASPECTS, N]
-    smooth: Singles  # [5, N]
+    smooth: Singles  # [7, N] FORCE is the shortest window of shift, without its cap
     score: Singles  # [N] the largest share
     over: Bools  # [N] crossed the line, and not yet calm again
     clocks: Floats  # [3, N]
@@ -74,7 +76,7 @@ class Windows:
     def create(cls, series: int) -> "Windows":
         return cls(
             np.zeros((len(WINDOWS), ASPECTS, series), _single),
-            np.zeros((COUNT + 1, series), _single),
+            np.zeros((FORCE + 1, series), _single),
             np.zeros(series, _single),
             np.zeros(series, bool),
             np.zeros((ONSET + 1, series)),
@@ -135,12 +137,14 @@ def _aspects(work: Singles, smooth: Singles, over: Bools, band: Singles) -> None
         fast += max(early, FAST_RATE) * (x - fast)
         medium += max(early, MEDIUM_RATE) * (x - medium)
         work[1, i] = x - baseline if count > WARM else ZERO
-        work[2, i], work[3, i], work[WEIGHT, i] = x - previous, fast - medium, ONE
-        if over[i]:  # no further out than the normal band, so that a fault is not absorbed
-            goal = min(max(x, min(baseline, -band[i])), max(baseline, band[i]))
-            baseline += RELUCTANT_RATE * (goal - baseline)
-        else:
-            baseline += max(early, BASELINE_RATE) * (x - baseline)
+        work[2, i], work[3, i], work[WEIGHT, i] = abs(x - previous), abs(fast - medium), ONE
+        rate = max(early, BASELINE_RATE)
+        if over[i] and abs(fast) > HALF * band[i]:  # a fault is not to be absorbed
+            rate = RELUCTANT_RATE if abs(fast) < band[i] else ZERO
+        baseline += rate * (x - baseline)
+        if smooth[HELD, i] > ZERO:  # shift holds this fault, and its end is to be no new step
+            baseline = fast
+            smooth[HELD, i] -= ONE
         smooth[PREVIOUS, i], smooth[FAST, i], smooth[MEDIUM, i] = x, fast, medium
         smooth[BASELINE, i], smooth[COUNT, i] = baseline, count
 
@@ -158,8 +162,7 @@ def _trace(
         for k in range(len(RATES)):
             for a in range(ASPECTS):
                 for i in range(series):
-                    x = work[a, i] if a < 2 else work[a, i] * work[a, i]
-                    state[k, a, i] += RATES[k] * work[WEIGHT, i] * (x - state[k, a, i])
+                    state[k, a, i] += RATES[k] * work[WEIGHT, i] * (work[a, i] - state[k, a, i])
                 if r % stride == stride - 1:
                     for i in range(series):
                         means[r // stride, k, a, i] = state[k, a, i]
@@ -191,18 +194,23 @@ def _advance(
             for i in range(series):
                 work[OPEN, i] = work[WEIGHT, i]
             for k in range(len(RATES)):
-                rate = RATES[k]
+                rate, cap = RATES[k], CAPS[k, a]
                 for i in range(series):
-                    scale = ONE / (line[k, a, i] + work[widen, i])
-                    x = min(max(work[a, i] * scale, -HIGHEST), HIGHEST)
-                    if a >= 2:
-                        floor = usual[a, i] * scale
-                        x = (x * x - floor * floor) / (ONE - floor * floor)
+                    x = (work[a, i] - usual[a, i]) / (line[k, a, i] + work[widen, i])
+                    x = min(max(x, -cap), cap)
                     share = shares[k, a, i] + rate * work[OPEN, i] * (x - shares[k, a, i])
                     shares[k, a, i] = share = share if abs(share) > TINY else ZERO
                     size = abs(share) if a < 2 else share
                     work[OPEN, i] = work[OPEN, i] if size < ONE else ZERO
                     work[LARGEST, i] = max(work[LARGEST, i], size)
+            if a == 0:
+                for i in range(series):
+                    held = over[i] and work[LARGEST, i] >= ONE
+                    smooth[HELD, i] = WARM if held else smooth[HELD, i]
+        for i in range(series):
+            x = work[0, i] / (line[0, 0, i] + work[LASTING, i])
+            y = work[1, i] / (line[0, 1, i] + work[PASSING, i])
+            smooth[FORCE, i] += HALF * work[WEIGHT, i] * (max(abs(x), abs(y)) - smooth[FORCE, i])
         changed = False
         for i in range(series):
             scores[r, i] = score[i] = size = work[LARGEST, i]
@@ -211,13 +219,13 @@ def _advance(
             if over[i]:
                 clocks[AGE, i] += 1
                 turning = size < RELEASE
-                needed = min(SHORTEST_CALM + clocks[AGE, i] / 16, LONGEST_CALM)
+                needed = min(SHORTEST_CALM + clocks[AGE, i] / 32, LONGEST_CALM)
             else:
                 clocks[AGE, i] = max(clocks[AGE, i] - 0.25, 0.0)
                 turning, needed = size >= ONE, float(confirm)
                 if size < QUIET or clocks[ONSET, i] == 0:
                     clocks[ONSET, i] = index[r] + (size < QUIET)
-            clocks[STREAK, i] = clocks[STREAK, i] + 1 if turning else 0.0
+            clocks[STREAK, i] = max(clocks[STREAK, i] + (1 if turning else -4), 0.0)
             if clocks[STREAK, i] >= needed:
                 over[i] = not over[i]
                 clocks[STREAK, i] = 0
