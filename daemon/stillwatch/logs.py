@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+import time
 
 from stillwatch.config.model import Log
 from stillwatch.times import rfc3339
@@ -19,16 +20,31 @@ class _Formatter(logging.Formatter):
         self._journald = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
 
     def format(self, record: logging.LogRecord) -> str:
-        time, message = rfc3339(round(record.created)), record.getMessage()
+        when, message = rfc3339(round(record.created)), record.getMessage()
         trace = self.formatException(record.exc_info) if record.exc_info else None
         priority = f"<{_SYSLOG[record.levelname]}>" if self._journald else ""
         if self._as_json:
-            entry = {"time": time, "level": record.levelname.lower(), "message": message}
+            entry = {"time": when, "level": record.levelname.lower(), "message": message}
             return priority + json.dumps(entry | ({"trace": trace} if trace else {}))
         # A topic or a tag may hold line breaks and terminal codes.
         shown = "".join(it if it.isprintable() else repr(it)[1:-1] for it in message)
-        prefix = priority or f"{time} {record.levelname:<7} "
+        prefix = priority or f"{when} {record.levelname:<7} "
         return "\n".join(prefix + line for line in [shown, *(trace or "").splitlines()])
+
+
+class Throttle:
+    """Keeps the log bounded: each subject gets one warning in ten minutes."""
+
+    def __init__(self, log: logging.Logger) -> None:
+        self._log = log
+        self._quiet_until: dict[str, float] = {}
+
+    def warn(self, subject: str, sentence: str) -> bool:
+        """Returns whether it was logged."""
+        if due := time.monotonic() >= self._quiet_until.get(subject, 0.0):
+            self._quiet_until[subject] = time.monotonic() + 600
+            self._log.warning("%s", sentence)
+        return due
 
 
 def set_up(log: Log) -> None:

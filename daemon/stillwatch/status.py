@@ -135,6 +135,7 @@ class Status(Struct, kw_only=True):
     config_problem: str | None  # why the last reload was refused
     partition_refits: int
     partition_failures: int
+    source_problems: list[str] = []  # such as a missing Sparkplug birth
 
 
 class Line(Struct, kw_only=True):

@@ -54,6 +54,7 @@ def _lines(report: dict[str, Any], zone: tzinfo) -> Iterator[str]:
     broker = report["broker"]
     state = "subscribed" if broker["subscribed"] else "connecting"
     yield "\n" + (broker["detail"] or f"Broker {broker['url']}: {state}.")
+    yield from report["source_problems"]
     if rejected := [f"{count:,} {why}" for why, count in report["rejected"].items() if count]:
         yield f"Rejected: {', '.join(rejected)}."
     for receiver in report["receivers"]:

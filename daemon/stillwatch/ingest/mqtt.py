@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from stillwatch.config.broker import Broker
 from stillwatch.ingest.dialing import CAUSES, Dialer, diagnose
+from stillwatch.logs import Throttle
 from stillwatch.status import BrokerStatus
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,12 @@ class Link:
         self._messages = self._sessions_lost = 0
         self._failures = Counter(dict.fromkeys(CAUSES, 0))
         self._problem: tuple[str, str] | None = None
-        self._logged: dict[str, float] = {}
+        self._warn = Throttle(log).warn
+        self._announce = True  # the next subscription, unless its failure went unlogged
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._client and self._connected_at)
 
     def poll(self, timeout: float, *, read: bool = True) -> int:
         """Waits up to ``timeout`` for messages, and takes them until the stream pauses."""
@@ -123,7 +129,7 @@ class Link:
         cause, detail = self._problem or (None, None)
         return BrokerStatus(
             url=self.broker.url.partition("?")[0],
-            connected=bool(self._client and self._connected_at),
+            connected=self.connected,
             subscribed=self.subscribed,
             cause=cause,
             detail=detail,
@@ -207,10 +213,10 @@ class Link:
             else:
                 self._report("subscription", phrase)  # the other topics go on
             return
-        if self._problem is None or self._logged.pop(self._problem[0], 0.0):
+        if self._announce:
             version = "5" if self._version_5 else "3.1.1"
             log.info("Subscribed at %s over MQTT %s", self.status().url, version)
-        self.subscribed, self._problem = True, None
+        self.subscribed, self._problem, self._announce = True, None, False
 
     def _on_unsubscribe(self, _client: Client, _: Any, number: int, *__: Any) -> None:
         if self._barrier and self._barrier[0] == number:
@@ -250,12 +256,7 @@ class Link:
     def _report(self, cause: str, phrase: str) -> None:
         self._failures[cause] += 1
         self._problem = cause, f"The broker at {self.status().url} is not in use: {phrase}."
-        self._warn(cause, f"{self._problem[1]} Trying again.")
-
-    def _warn(self, subject: str, sentence: str) -> None:
-        if time.monotonic() >= self._logged.get(subject, 0.0):
-            self._logged[subject] = time.monotonic() + 600
-            log.warning("%s", sentence)
+        self._announce |= self._warn(cause, f"{self._problem[1]} Trying again.")
 
 
 def _cork(client: Client, corked: bool) -> None:

@@ -77,6 +77,7 @@ class Board:
             store=service.ledger.status(),
             receivers=service.couriers.statuses(),
             rejected=dict(intake.rejected),
+            source_problems=intake.problems,
             config_problem=service.config_problem,
             partition_refits=service.partitions.count,
             partition_failures=service.partitions.failures,

@@ -12,6 +12,7 @@ from stillwatch.config import Config
 from stillwatch.ingest.batch import Batch, Reading
 from stillwatch.ingest.mqtt import Link
 from stillwatch.ingest.payloads import REASONS, Decoder
+from stillwatch.logs import Throttle
 from stillwatch.service.site import Site
 from stillwatch.store import journal, meta
 from stillwatch.store.ledger import Ledger
@@ -29,11 +30,12 @@ MEMORY = "memory/"
 class Intake:
     def __init__(self, config: Config, ledger: Ledger) -> None:
         self.rejected = Counter(dict.fromkeys((*REASONS, "duplicate"), 0))
+        self.problems: list[str] = []
         self._ledger, self._db = ledger, ledger.db
         self._batch = Batch()
         self._undated: list[Reading] = []  # in the ledger, but not yet committed
         self._eager_until = 0.0
-        self._logged: dict[str, float] = {}
+        self._warn = Throttle(log).warn
         self._connections = self._sessions_lost = 0
         self._channels: list[tuple[str, str]] = []
         self._counts = np.zeros(0, np.int64)
@@ -57,7 +59,7 @@ class Intake:
         if link is not self.link and not link.same_as(self.link):
             self.link.close()
             self.link, self._connections, self._sessions_lost = link, 0, 0
-        self.decoder = decoder
+        self._decoder = decoder
         kept = dict(zip(self._channels, zip(self._counts, self._heard, strict=True), strict=True))
         self._channels = config.channels
         self._counts = np.array([kept.get(key, (0, 0.0))[0] for key in self._channels], np.int64)
@@ -78,6 +80,8 @@ class Intake:
         return {unit: at for unit, at in zip(self._units, latest.tolist(), strict=True) if at}
 
     def listen(self, timeout: float) -> None:
+        if not self.link.connected:
+            self._decoder.reconnected()  # before the next connection's first message
         unsaved = len(self._batch.readings) + len(self._undated)
         count = self.link.poll(timeout, read=unsaved < MOST_UNSAVED)
         if 0 < count < FULL_BATCH and time.monotonic() >= self._eager_until:
@@ -110,15 +114,15 @@ class Intake:
             self.link.publish(topic, payload)
         self.rejected.update(batch.rejected)
         for reason, example in batch.examples.items():
-            if time.monotonic() >= self._logged.get(reason, 0.0):
-                self._logged[reason] = time.monotonic() + 600
-                log.warning("Rejected (%s): %s. Others like it are only counted.", reason, example)
+            self._warn(reason, f"Rejected ({reason}): {example}. Others like it are only counted.")
         self._batch = Batch()
         return True
 
-    def note_session(self) -> None:
-        """Records what the broker's session holds, and when it was lost."""
-        link = self.link
+    def take_stock(self) -> None:
+        """Records what the broker's session holds, when it was lost, and what sources lack."""
+        link, known, self.problems = self.link, self.problems, self._decoder.problems()
+        if new := [sentence for sentence in self.problems if sentence not in known]:
+            self._warn("problems", " ".join(new[:5]))
         if link.subscribed and self._connections != link.connections:
             self._connections = link.connections
             self._ledger.add(partial(meta.put, self._db, "filters", link.filters))
@@ -128,7 +132,7 @@ class Intake:
             self._ledger.add(partial(journal.record, self._db, "outage", entry))
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        self.decoder.decode(self._batch, topic, payload, time.time(), retained, self.link.draining)
+        self._decoder.decode(self._batch, topic, payload, time.time(), retained, self.link.draining)
 
     def _count(self, rows: Rows) -> None:
         valid = rows["channel"][~np.isnan(rows["value"])]

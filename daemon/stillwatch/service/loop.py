@@ -127,7 +127,7 @@ class Service:
         self.board.touch(self.partitions.tend(self.site))
         if saved:
             self.couriers.beat()
-            self.intake.note_session()
+            self.intake.take_stock()
             self.alerts.expire_shelves()
             self._retention.tend(self.site.config)
             if self.reloading:
@@ -144,7 +144,7 @@ class Service:
             return
         heard, paused = self.intake.heard(), self.site.paused()
         if events := self.silence.review(config, heard, paused, broker.connected, time.time()):
-            causes = [broker.detail] if broker.detail else self.intake.decoder.problems()[:1]
+            causes = [broker.detail] if broker.detail else self.intake.problems[:1]
             self.alerts.tell(events, *causes)
             self.ledger.add(partial(meta.put, self.ledger.db, "silence", self.silence))
 

@@ -8,7 +8,7 @@ from stillwatch.store import readings
 from stillwatch.store.ledger import Ledger
 
 ROUND_EVERY = 600.0  # seconds
-SAMPLES_AT_ONCE = 2000
+READINGS_AT_ONCE = 50_000
 
 
 class Retention:
@@ -25,7 +25,8 @@ class Retention:
         if self._units:
             unit = self._units.pop()
             if group := config.group_of.get(unit):
-                at_most = SAMPLES_AT_ONCE * config.tuned(group, "period")
+                samples = READINGS_AT_ONCE / len(config.groups[group].channels)
+                at_most = samples * config.tuned(group, "period")
                 self._ledger.add(partial(self._prune, unit, config.retention, at_most))
 
     def _prune(self, unit: str, retention: float, at_most: float) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stillwatch.errors import UserError
+from stillwatch.logs import Throttle
 from stillwatch.status import StoreStatus
 from stillwatch.store.database import FILE_NAME, transaction
 
@@ -24,7 +25,8 @@ class Ledger:
         self._state_dir = state_dir
         self._changes: list[Callable[[], object]] = []
         self._failures = 0
-        self._retry_at = self._log_at = 0.0
+        self._retry_at = 0.0
+        self._warn, self._warned = Throttle(log).warn, False
 
     def add(self, change: Callable[[], object]) -> None:
         """``change`` may run more than once, so it writes to the store and to nothing else."""
@@ -45,10 +47,10 @@ class Ledger:
         except sqlite3.OperationalError as error:
             self._failed(error)
             return False
-        if self.problem:
+        if self._warned:
             log.info("The store can be written again")
         self._changes.clear()
-        self.problem = None
+        self.problem, self._warned = None, False
         return True
 
     def require(self) -> None:
@@ -66,6 +68,5 @@ class Ledger:
         self._failures += 1
         self._retry_at = now + RETRY_AFTER
         self.problem = f"The store in {self._state_dir} cannot be written: {error}."
-        if now >= self._log_at:
-            self._log_at = now + 60
-            log.error("%s Nothing is acknowledged until it can.", self.problem)
+        sentence = f"{self.problem} Nothing is acknowledged until it can."
+        self._warned |= self._warn("store", sentence)

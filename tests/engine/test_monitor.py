@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from stillwatch import plant
+from stillwatch.plant import Fault, Fouling, Scenario, simulate
+from stillwatch.store.checkpoints import decode, encode
+from stillwatch.wear_jobs import run_waiting_jobs
+from stillwatch_engine.grid import Readings
+from stillwatch_engine.monitor import Monitor
+from stillwatch_engine.settings import Indicator, Settings
+
+SETTINGS = Settings(
+    ("column-1", "column-2"),
+    plant.SENSORS,
+    plant.PERIOD,
+    learn=plant.row(7),
+    conditions=plant.CONDITIONS,
+    indicators=(Indicator("fouling", plant.WEAR_SENSOR, plant.WEAR_LIMIT),),
+    stopped_when=plant.STOPPED_WHEN,
+)
+
+
+def readings_of(recording):
+    rows, channels = len(recording), recording.values[0].size
+    return Readings(
+        np.tile(np.arange(channels), rows),
+        np.repeat((1_780_272_000 + 60 * np.arange(rows)) * 10**6, channels),
+        recording.values.ravel(),
+        np.zeros(rows * channels, bool),
+    )
+
+
+def play(readings, cuts=(), restore=False):
+    monitor, events, scores = Monitor.create("stills", SETTINGS), [], []
+    for start, end in zip([0, *cuts], [*cuts, len(readings)], strict=True):
+        for step in monitor.feed(readings[start:end]):
+            events += step.events
+            scores.append(np.stack([step.judgement.past, step.judgement.twin], axis=1))
+        if restore:
+            monitor = decode(encode(monitor))
+        events += run_waiting_jobs(monitor)
+    figures = [(it.unit, it.against, it.measure()) for it in monitor.windows.comparisons()]
+    return sorted(events, key=lambda it: (it.time, it.id)), np.concatenate(scores), figures
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_neither_batching_nor_a_restore_changes_anything(seed):
+    faults = (
+        Fault("bias", "column-2", "t_out", 8, 9, size=3),
+        Fault("stuck", "column-1", "abv", 10, 11),
+    )
+    scenario = Scenario(
+        16, seed, setpoint_steps=True, fouling=Fouling((14, 40), (0, 0)), faults=faults
+    )
+    chance = np.random.default_rng(seed)
+    readings = readings_of(simulate(scenario))
+    readings = readings[chance.random(len(readings)) > 0.01]
+    near_fault = np.searchsorted(readings.time, readings.time[0] + 8 * 86400 * 10**6)
+    cuts = np.unique(
+        [*chance.integers(len(readings), size=60), *range(near_fault, near_fault + 400, 5)]
+    )
+    events, scores, figures = play(readings)
+    assert {"drift", "sensor", "wear"} <= {event.finding.kind for event in events}
+    cut_events, cut_scores, cut_figures = play(readings, cuts, restore=True)
+    assert cut_events == events
+    np.testing.assert_array_equal(cut_scores, scores)
+    assert cut_figures == figures
+
+
+def test_whole_cycles_of_fouling_and_cleaning_raise_only_wear():
+    recording = simulate(Scenario(75, 3, setpoint_steps=True, fouling=Fouling((30, 36), (0, 0.4))))
+    events, *_ = play(readings_of(recording))
+    assert {event.finding.kind for event in events} <= {"wear", "operating_point"}
+    for unit in recording.units:
+        cleanings = [
+            1_780_272_000 + 86400 * it.start for it in recording.cleanings if it.unit == unit
+        ]
+        wear = [it for it in events if it.finding.kind == "wear" and it.finding.unit == unit]
+        assert len(cleanings) >= 2
+        for cleaning, fired, resolved in zip(cleanings, wear[0::2], wear[1::2], strict=False):
+            assert cleaning - 20 * 86400 < fired.time < cleaning - 2 * 86400
+            assert cleaning < resolved.time < cleaning + 2 * 86400
+        assert len(wear) in (2 * len(cleanings), 2 * len(cleanings) + 1)
