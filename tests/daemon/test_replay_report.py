@@ -3,30 +3,9 @@ from dataclasses import replace
 import numpy as np
 from msgspec.structs import replace as changed
 
-from stillwatch.publish.pages.replay import ReplayGroup, render_replay
-from support import fake_source as fake
+from stillwatch.publish.pages.replay import render_replay
 from support.browser import chromium
-from support.fake_source import DAY, MARKUP, START, UNITS, figures, notice, resolved
-
-
-def history(days, sensors=None):
-    times = START + 60.0 * np.arange(days * 1440)
-    status = fake.group()
-    for unit in status.units if sensors else ():
-        first, unit.conditions = unit.sensors[0], []
-        unit.sensors = [changed(first, name=f"s{at}", label=f"s{at}") for at in range(sensors)]
-    random = np.random.default_rng(0)
-    scores = random.uniform(0, 0.6, (len(times), 2))
-    return ReplayGroup(
-        status=status,
-        times=times,
-        values=random.normal(95, 0.2, (len(times), 2, sensors or 6)),
-        past=scores,
-        twin=scores,
-        learned=dict.fromkeys(UNITS, START + 2.0 * DAY),
-        dissimilarities={u.name: fake.dissimilarities(u, times[::60]) for u in status.units},
-        wear={unit: {"fouling": fake.wear_trend()} for unit in UNITS},
-    )
+from support.fake_source import DAY, MARKUP, START, figures, history, notice, resolved
 
 
 def test_a_year_is_thinned_but_keeps_a_spike_and_an_alerts_minutes():
@@ -55,7 +34,10 @@ def test_the_verdict_counts_alerts_and_not_events():
     update = changed(first, title="Update", sensors=("abv", "t_out"), time=first.time + 600)
     page = render_replay([history(4)], [first, update, resolved(first), second])
     assert "2 alerts would have fired" in page
-    assert "Column 2 has changed (2 times). 1 alert had not resolved by the end." in page
+    assert "Column 2 has changed (2 times).\n1 alert had not resolved by the end." in page
+    assert "1 later update" in page
+    marks = figures(page)["Alcohol content"]["layout"]["shapes"]
+    assert (marks[-1]["x0"], marks[-1]["x1"]) == (update.time, resolved(first).time)
 
 
 def test_no_alerts_is_good_news_only_if_learning_ended():

@@ -86,6 +86,18 @@ def test_a_refresh_keeps_zoom_scroll_and_open_sections(visit):
         page.close()
 
 
+def test_a_stop_does_not_flatten_a_chart_until_it_is_zoomed_in_on(visit):
+    source = FakeSource()
+    source.values = source.values.copy()
+    source.values[-600:-540, 0, 0] = 20  # the alcohol content, usually near 94.6
+    with serving(source) as url:
+        for query, lowest in (("", (90, 94.6)), (f"?from={CLOCK - 40_000}&to={CLOCK}", (0, 20))):
+            page = visit(url + query).page
+            chart = page.wait_for_selector("#sensors figure:first-child [data-drawn]")
+            assert lowest[0] < chart.evaluate("chart => chart.layout.yaxis.range[0]") < lowest[1]
+            page.close()
+
+
 def test_links_work_under_a_proxys_path_and_an_outage_shows(visit):
     source, old = FakeSource(), notice("old", START + 86_400.0, "abv")
     source.events += [old, resolved(old)]

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from stillwatch import status as st
 from stillwatch.notice import Notice
 from stillwatch.plant import CHANNELS, SENSORS, TAGS, Fault, Scenario, simulate
+from stillwatch.publish.pages.replay import ReplayGroup
 from stillwatch.publish.pages.thinning import thin
 from stillwatch.publish.server import Server
 from stillwatch_engine.findings import Evidence, Life
@@ -169,11 +170,33 @@ def dissimilarities(unit, times):
     return lines
 
 
+def history(days, sensors=None):
+    """White noise as a replay's input; with ``sensors``, that many called s0, s1 and so on."""
+    times = START + 60.0 * np.arange(days * 1440)
+    twins = group()
+    for unit in twins.units if sensors else ():
+        first, unit.conditions = unit.sensors[0], []
+        unit.sensors = [replace(first, name=f"s{at}", label=f"s{at}") for at in range(sensors)]
+    random = np.random.default_rng(0)
+    scores = random.uniform(0, 0.6, (len(times), 2))
+    return ReplayGroup(
+        status=twins,
+        times=times,
+        values=random.normal(95, 0.2, (len(times), 2, sensors or 6)),
+        past=scores,
+        twin=scores,
+        learned=dict.fromkeys(UNITS, START + 2.0 * DAY),
+        dissimilarities={u.name: dissimilarities(u, times[::60]) for u in twins.units},
+        wear={unit: {"fouling": wear_trend()} for unit in UNITS},
+    )
+
+
 class FakeSource:
     """Tests change ``now``, ``events`` (oldest first) and ``well``, and read ``asked``."""
 
     def __init__(self, **options):
         self.now = status(**options)
+        self.times, self.values = plant()
         self.events, self.asked, self.well = [], [], True
 
     def fire(self, firing, shelved=False):
@@ -184,9 +207,10 @@ class FakeSource:
         return self.now
 
     def trends(self, group, sensors, start, end):
-        self.asked.append((group, sensors, start, end))
+        if sensors:
+            self.asked.append((group, sensors, start, end))
         units = {each.name: each for each in self.now.groups}[group].units
-        times, values = plant()
+        times, values = self.times, self.values
         rows = (times >= start) & (times <= end)
         columns = [CHANNELS.index(name) if name in CHANNELS else 3 for name in sensors]
         return st.Trends(

@@ -19,9 +19,15 @@ class Episode:
         return self.told[-1]
 
     @property
+    def title(self) -> str:
+        return self.notice.title.removeprefix("Update: ")
+
+    @property
     def sensors(self) -> list[str]:
-        """All that it has blamed, the present culprits first."""
-        return list(dict.fromkeys(name for told in self.told[::-1] for name in told.sensors))
+        """All that it has blamed. Like its title, this leads with the latest to be added."""
+        earlier = [name for told in self.told[:-1] for name in told.sensors]
+        latest = sorted(self.notice.sensors, key=lambda name: name in earlier)
+        return list(dict.fromkeys(latest + earlier))
 
     @property
     def tone(self) -> str:

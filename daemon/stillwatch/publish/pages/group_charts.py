@@ -1,12 +1,15 @@
 """The charts of one group of twins, which the status page and the replay report share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from stillwatch.publish.pages import charts
 from stillwatch.publish.pages.charts import Figure, Part
 from stillwatch.publish.pages.episodes import Episode
+from stillwatch.publish.pages.thinning import thin
 from stillwatch.status import GroupStatus, Line, SensorStatus, Trends, UnitStatus, WearStatus
 
 _DASHES = ("solid", "dot", "dash", "dashdot")
@@ -35,6 +38,8 @@ class GroupCharts:
     trends: Trends
     start: float
     end: float
+    linked: bool = True  # or else each shows all that it has, and zooms alone
+    clipped: bool = True  # lets a brief, far excursion run off a sensor's chart until it is zoomed
 
     def __post_init__(self) -> None:
         self.units = {unit.name: unit for unit in self.group.units}
@@ -47,27 +52,26 @@ class GroupCharts:
         self, traces: Iterable[Part], marks: Iterable[Part] = (), height: int = 220
     ) -> Figure:
         clock = "%H:%M" if self.group.period % 60 == 0 else "%H:%M:%S"
+        span = {"range": [self.start, self.end]} if self.linked else {}
         return charts.figure(
             traces,
             dates=True,
             height=height,
             marks=marks,
-            link=self.group.name,
-            xaxis={"range": [self.start, self.end], "hoverformat": f"%Y-%m-%d {clock}"},
+            link=self.group.name if self.linked else None,
+            xaxis={"hoverformat": f"%Y-%m-%d {clock}", **span},
             showlegend=True,
             hovermode="closest" if self._crowded else "x unified",
         )
 
-    def trace(self, unit: str, line: Line, name: str = "", dash: str = "solid") -> Part:
-        name = name or self.units[unit].label
-        drawn = charts.line(line.time, line.value, name, self._shades[unit], width=1.2, dash=dash)
-        return drawn | {"showlegend": not self._crowded, "opacity": 0.85}
+    def trace(self, unit: str, line: Line) -> Part:
+        return self._trace(line, self.units[unit].label, self._shades[unit])
 
     def sensor(self, name: str, marks: Iterable[Part] = ()) -> Panel:
         """Every unit's reading, over the range that is normal for any of them."""
         traces = [self.trace(unit, line) for unit, line in self._lines(name).items()]
         figure = self.timed([*self._band(name, self.units), *traces], marks)
-        return self._captioned(name, figure)
+        return self._captioned(name, figure, self.end)
 
     def blamed(self, name: str, episode: Episode) -> Panel:
         """A sensor beside its twins and its normal range, with the course of an alert marked."""
@@ -89,25 +93,21 @@ class GroupCharts:
             charts.moment(onset, "began ", charts.INK, side="left"),
         ]
         figure = self.timed(traces, marks, height=290)
-        return self._captioned(name, figure)
+        return self._captioned(name, figure, onset)
 
     def dissimilarities(self, marks: Iterable[Part] = ()) -> list[Panel]:
         twins: list[Part] = []
         past: list[Part] = []
-        pairs = set()
+        pairs: list[tuple[str, str]] = []
         for unit, others in self.trends.dissimilarities.items():
             for against, windows in others.items():
-                name = self.units[unit].label
-                if against != "past":
-                    if (against, unit) in pairs:
-                        continue
-                    pairs.add((unit, against))
-                    twin = self.units.get(against)
-                    name += f" and {twin.label if twin else against}"
-                for dash, (window, line) in zip(_DASHES, windows.items(), strict=False):
-                    if any(value is not None for value in line.value):
-                        trace = self.trace(unit, line, f"{name}, {window}", dash)
-                        (past if against == "past" else twins).append(trace)
+                label = self.units[unit].label
+                if against == "past":
+                    past += self._windows(windows, label, self._shades[unit])
+                elif against in self.units and (against, unit) not in pairs:
+                    name = f"{label} and {self.units[against].label}"
+                    twins += self._windows(windows, name, charts.colour(len(pairs), charts.CALM))
+                    pairs.append((unit, against))
         panels = []
         for traces, caption in ((twins, "between twins"), (past, "against the learned past")):
             if traces:
@@ -140,7 +140,20 @@ class GroupCharts:
         )
         return Panel(figure, f"{self.units[unit].label}: {wear.label}", wear.unit)
 
-    def _captioned(self, name: str, figure: Figure) -> Panel:
+    def _trace(self, line: Line, name: str, shade: str, dash: str = "solid") -> Part:
+        drawn = charts.line(line.time, line.value, name, shade, width=1.2, dash=dash)
+        return drawn | {"showlegend": not self._crowded, "opacity": 0.85}
+
+    def _windows(self, windows: Mapping[str, Line], name: str, shade: str) -> Iterator[Part]:
+        for dash, (window, whole) in zip(_DASHES, windows.items(), strict=False):
+            [line] = thin(np.array(whole.time), np.array(whole.value, float), buckets=300)
+            if known := sum(value is not None for value in line.value):
+                dots = {"mode": "lines+markers", "marker": {"size": 4}} if known < 10 else {}
+                yield self._trace(line, f"{name}, {window}", shade, dash) | dots
+
+    def _captioned(self, name: str, figure: Figure, clip_until: float) -> Panel:
+        if self.clipped:
+            figure["clipUntil"] = clip_until
         tag, lines = self.tags[name], self._lines(name).values()
         panel = Panel(figure, tag.label, tag.unit)
         empty = all(value is None for line in lines for value in line.value)

@@ -18,7 +18,7 @@ from stillwatch_engine.arrays import Bools, Floats
 
 BUCKETS = 120_000  # in all the lines of a report, which keeps it to a few megabytes
 DETAILED_ALERTS = 50  # a sensor's first alerts keep more detail for zooming in
-SHADED_ALERTS = 50
+MARKED_ALERTS = 30
 OPEN_SENSORS = 8
 TOP_SCORE = 3
 
@@ -95,7 +95,7 @@ def _verdict(groups: Sequence[ReplayGroup], episodes: list[Episode]) -> wording.
     return wording.Message(
         worst(episode.notice.severity for episode in episodes),
         f"{wording.counted(len(episodes), 'alert')} would have fired",
-        " ".join(parts + sentences),
+        "\n".join(parts + sentences),
     )
 
 
@@ -105,7 +105,7 @@ class _Section:
     def __init__(self, group: ReplayGroup, episodes: list[Episode], buckets: int) -> None:
         self.group, self._episodes, self._buckets = group, episodes, buckets
         self.start, self.end = float(group.times[0]), float(group.times[-1] + group.status.period)
-        self.learned = max(group.learned.values(), default=self.end)
+        self.learned = min(group.learned.values(), default=self.end)
         self._learning = charts.stretch(self.start, self.learned, "learning")
         trends = Trends(sensors={}, dissimilarities=group.dissimilarities, wear=group.wear)
         self._drawn = drawn = GroupCharts(group.status, trends, self.start, self.end)
@@ -116,9 +116,10 @@ class _Section:
                 if name in drawn.tags:
                     blame.setdefault(name, []).append(episode)
         # First come the sensors that alerts put first, and then those that they name most.
-        blamed = sorted(
-            blame, key=lambda name: -sum(2.0 ** -e.sensors.index(name) for e in blame[name])
-        )
+        weight: Counter[str] = Counter()
+        for episode in episodes:
+            weight.update({name: 4**-rank for rank, name in enumerate(episode.told[0].sensors)})
+        blamed = sorted(blame, key=lambda name: -weight[name])
         few = len(drawn.tags) <= OPEN_SENSORS
         self._thin_sensors(dict.fromkeys(drawn.tags, episodes) if few else blame)
         order = [*blamed, *(name for name in drawn.tags if name not in blame)]
@@ -140,14 +141,18 @@ class _Section:
             if (panel := drawn.wear(unit.name, wear))
         ]
 
-    def around(self, episode: Episode) -> tuple[float, float]:
-        """The range that shows an alert's beginning."""
-        notice = episode.notice
-        margin = max(180 * self.group.status.period, notice.started - notice.since)
-        return max(self.start, notice.since - margin), min(self.end, notice.started + margin)
+    def around(self, notice: Notice) -> tuple[float, float]:
+        """The range that shows what an alert, or an update to it, is about."""
+        onset = notice.since
+        if notice.time > notice.started:
+            onset = max((item.since for item in notice.evidence), default=onset)
+        margin = max(180 * self.group.status.period, notice.time - onset)
+        return max(self.start, onset - margin), min(self.end, notice.time + margin)
 
     def _thin(self, values: Floats, episodes: Sequence[Episode] = ()) -> list[Line]:
-        detail = [self.around(episode) for episode in episodes[:DETAILED_ALERTS]]
+        notices = [each.told[0] for each in episodes]
+        notices += [update for each in episodes for update in each.told[1:]]
+        detail = [self.around(notice) for notice in notices[:DETAILED_ALERTS]]
         gap = 1.5 * self.group.status.period
         return thin(self.group.times, values, gap=gap, buckets=self._buckets, detail=detail)
 
@@ -166,9 +171,13 @@ class _Section:
 
     def _sensor(self, name: str, episodes: list[Episode]) -> Panel:
         marks = [self._learning]
-        for episode in episodes[:SHADED_ALERTS]:
+        for episode in episodes[:MARKED_ALERTS]:
             colour = charts.SEVERITY[episode.notice.severity]
-            marks.append(charts.stretch(episode.notice.started, self._until(episode), "", colour))
+            named = next(told.time for told in episode.told if name in told.sensors)
+            marks += [
+                charts.moment(named, "", colour),
+                charts.flag(named, self._until(episode), "", colour),
+            ]
         panel = self._drawn.sensor(name, marks)
         if not episodes:
             return panel
@@ -201,10 +210,11 @@ class _Section:
         for lane, episodes in enumerate(lanes.values()):
             colour = charts.SEVERITY[worst(episode.notice.severity for episode in episodes)]
             x = [time for e in episodes for time in (e.notice.started, self._until(e), None)]
-            titles = [episode.notice.title for episode in episodes]
-            starts = charts.points(x[::3], [lane] * len(episodes), "", colour, size=10, text=titles)
+            told = [notice for episode in episodes for notice in episode.told]
+            times, titles = [each.time for each in told], [each.title for each in told]
+            starts = charts.points(times, [lane] * len(told), "", colour, size=10, text=titles)
             traces += [
-                charts.line(x, [lane] * len(x), "", colour, width=7, hoverinfo="skip"),
+                charts.line(x, [lane] * len(x), "", colour, width=4, hoverinfo="skip"),
                 starts | {"hovertemplate": "%{x}<br>%{text}<extra></extra>"},
             ]
         figure = self._drawn.timed(traces, [self._learning | {"label": {}}], 52 + 38 * len(lanes))

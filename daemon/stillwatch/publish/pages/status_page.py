@@ -11,19 +11,22 @@ from stillwatch.publish.source import Source
 from stillwatch.status import Trends
 
 PAST_ALERTS = 15
+SLOW_PERIODS = 30 * 1440  # d_α moves over days, so its charts look further back than the sensors'
 
 
 def render_status_page(source: Source, query: Query) -> str:
     status = source.status()
     view = View(source, status, query)
     group = view.group
-    trends = Trends(sensors={}, dissimilarities={}, wear={})
+    earlier = min(view.start, view.end - SLOW_PERIODS * group.period)
+    trends = slow = Trends(sensors={}, dissimilarities={}, wear={})
     if view.clock is not None:
         try:
             trends = source.trends(group.name, view.blamed + view.sensors, view.start, view.end)
+            slow = source.trends(group.name, [], earlier, view.end)
         except KeyError:
             view.remarks.append("The config has just changed; the charts will be back shortly.")
-    drawn = GroupCharts(group, trends, view.start, view.end)
+    drawn = GroupCharts(group, trends, view.start, view.end, clipped=not view.fixed)
 
     live = [alert for entry in view.groups for alert in entry.alerts if alert.tone]
     wear = _wear_panels(drawn, view.alerts)
@@ -34,7 +37,7 @@ def render_status_page(source: Source, query: Query) -> str:
     past.sort(key=lambda episode: -episode.notice.started)
     problems = wording.problems(status, source.healthy(), time.time())
     calm = wording.calm([unit for each in status.groups for unit in each.units])
-    urgent = [problem.title for problem in problems] + [alert.notice.title for alert in live]
+    urgent = [problem.title for problem in problems] + [alert.title for alert in live]
     return render_report(
         "status.html",
         title=f"⚠ {urgent[0]}" if urgent else calm.title,
@@ -52,7 +55,7 @@ def render_status_page(source: Source, query: Query) -> str:
         labels={unit.name: unit.label for unit in group.units},
         focused=focused,
         sensors=[drawn.sensor(name) for name in view.sensors] if trends.sensors else [],
-        dissimilarities=drawn.dissimilarities(),
+        dissimilarities=GroupCharts(group, slow, earlier, view.end, linked=False).dissimilarities(),
         wear=[panel for panel in wear.values() if panel not in focused],
         past=past[:PAST_ALERTS],
     )

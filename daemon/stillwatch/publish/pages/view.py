@@ -52,8 +52,8 @@ class View:
     def __init__(self, source: Source, status: Status, query: Query) -> None:
         self.query = query
         self.remarks: list[str] = []  # on what was asked for and cannot be shown
-        self.groups = _listed(status)
         self.recent = gather(source.past_alerts(RECENT_EVENTS)[::-1])
+        self.groups = _listed(status, self.recent)
         self.found = [entry for entry in self.groups if entry.matches(self.asked("find").strip())]
 
         asked = self._asked_alert(source)
@@ -132,9 +132,13 @@ def _around(episode: Episode, clock: float, period: float) -> tuple[float, float
     return max(onset - margin, end - MOST_PERIODS * period), end
 
 
-def _listed(status: Status) -> list[Listed]:
+def _listed(status: Status, recent: Mapping[str, Episode]) -> list[Listed]:
     """Groups that need attention come first."""
-    firing = [Episode([alert.notice], shelved=alert.shelved) for alert in status.alerts]
+    firing = []
+    for alert in status.alerts:
+        known = recent.get(alert.notice.alert_id, Episode([]))
+        earlier = [told for told in known.told if told.time < alert.notice.time]
+        firing.append(Episode([*earlier, alert.notice], shelved=alert.shelved))
     # A forecast gives days of warning, so it yields to an equal alert about the present.
     firing.sort(key=lambda e: (-urgency(e.tone), e.notice.kind == "wear", -e.notice.started))
     by_group: dict[str, list[Episode]] = {group.name: [] for group in status.groups}

@@ -78,8 +78,10 @@ def problems(status: Status, healthy: bool, now: float) -> list[Message]:
         text = f"This page shows what was known {age} ago. Look at the daemon's log."
         found.append(Message("critical", "The daemon is not keeping up", text))
     if not status.broker.subscribed:
-        text = status.broker.detail or "Connecting."
-        found.append(Message("critical", "No readings from the broker", text))
+        if detail := status.broker.detail:
+            found.append(Message("critical", "No readings from the broker", detail))
+        else:
+            found.append(Message("", "Connecting to the broker", status.broker.url))
     if status.store.problem:
         found.append(Message("critical", "Readings cannot be stored", status.store.problem))
     for receiver in status.receivers:
@@ -94,7 +96,8 @@ def problems(status: Status, healthy: bool, now: float) -> list[Message]:
 
 def forecast(wear: WearStatus) -> str:
     if not (life := wear.life):
-        return f"No forecast: {wear.note}" if wear.note else "No forecast yet"
+        why = wear.note or "too little history"
+        return f"No cleaning forecast: {why[0].lower()}{why[1:]}"
     if life.p50 <= 0:
         return "At the limit: cleaning is due now"
     likely = f"about {_time_left(life.p50)}" if life.p50 < _FAR else _time_left(life.p50)

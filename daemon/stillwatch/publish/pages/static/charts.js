@@ -66,20 +66,32 @@ const Charts = (() => {
     if (range) layout.xaxis.range = range;
   }
 
-  // Fits y to the lines in view, so that a stop last month does not flatten today.
-  function fitHeight({ data, layout }) {
+  const extent = (values) => [Math.min, Math.max].map((f) => values.reduce((a, b) => f(a, b)));
+
+  // Fits y to the lines in view. Before `clipUntil`, a brief and far excursion, such as a stop, may
+  // run off the chart rather than flatten it.
+  function fitHeight({ data, layout }, clipUntil = -Infinity) {
     const [from, to] = layout.xaxis.range ?? [-Infinity, Infinity];
     const seen = (layout.shapes ?? []).filter((mark) => mark.xref === "paper").map((m) => m.y0);
-    for (const { x, y } of data) {
+    const doubtful = [];
+    for (const { x, y, fill } of data) {
+      const values = [];
       y.forEach((value, at) => {
         const reach = [x[at - 1] ?? x[at], x[at], x[at + 1] ?? x[at]];
-        if (value !== null && Math.max(...reach) >= from && Math.min(...reach) <= to) seen.push(value);
+        if (value === null || Math.max(...reach) < from || Math.min(...reach) > to) return;
+        (fill || x[at] >= clipUntil || at === y.length - 1 ? seen : values).push(value);
       });
+      values.sort((a, b) => a - b);
+      const tail = Math.floor(values.length / 8);
+      if (values.length) seen.push(values[tail], values.at(-1 - tail));
+      doubtful.push(values);
     }
     if (!seen.length) return;
     const fromZero = layout.yaxis.rangemode === "tozero";
-    const low = seen.reduce((a, b) => Math.min(a, b), fromZero ? 0 : Infinity);
-    const high = seen.reduce((a, b) => Math.max(a, b));
+    let [low, high] = extent(seen);
+    const [floor, ceiling] = high > low ? [2 * low - high, 2 * high - low] : [-Infinity, Infinity];
+    const kept = doubtful.flat().filter((value) => value >= floor && value <= ceiling);
+    [low, high] = extent([low, high, ...(fromZero ? [0] : []), ...kept]);
     const room = high - low || Math.abs(high) || 1;
     layout.yaxis.range ??= [fromZero ? low : low - 0.06 * room, high + 0.16 * room];
   }
@@ -96,7 +108,7 @@ const Charts = (() => {
     const first = !drawn.has(chart);
     drawn.set(chart, state);
 
-    const { data, layout, link } = JSON.parse(source, asText);
+    const { data, layout, link, clipUntil } = JSON.parse(source, asText);
     Object.assign(layout, { template, width: chart.clientWidth, uirevision: link ? null : "kept" });
     // On a phone, the legend needs the left margin too.
     const narrow = chart.clientWidth < 440 && { x: -0.14, font: { size: 10 } };
@@ -105,7 +117,7 @@ const Charts = (() => {
       if (range) layout.xaxis.range = range;
       // Fixed margins keep the time axes of linked charts in line.
       layout.yaxis = { fixedrange: true, automargin: false, ...layout.yaxis };
-      fitHeight({ data, layout });
+      fitHeight({ data, layout }, range ? undefined : clipUntil);
     }
     if (layout.xaxis?.type === "date") showPlantTime({ data, layout });
     await Plotly.react(chart, data, layout, { ...config, ...(link && { doubleClick: false }) });

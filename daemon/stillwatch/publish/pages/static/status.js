@@ -57,7 +57,7 @@
     const content = fresh?.getElementById("page");
     stale.hidden = Boolean(content);
     // A page that is slow to make is asked for less often.
-    const wait = content ? Math.min(60000, Math.max(EVERY_MS, 10 * (Date.now() - began))) : EVERY_MS;
+    const wait = content ? Math.min(20000, Math.max(EVERY_MS, 10 * (Date.now() - began))) : EVERY_MS;
     timer = setTimeout(refresh, wait);
     if (!content) {
       const minutes = Math.floor((Date.now() - answered) / 60000);
