@@ -66,7 +66,9 @@ def wear(
 ) -> None:
     """Which conditions wear faster, and how long is left until the limit?"""
     sizes = {Method.radius: radius, Method.neighbours: neighbours}
-    asked = {name for name, size in sizes.items() if size is not None} | ({method} - {None})
+    asked = {name for name, size in sizes.items() if size is not None} | (
+        {method} if method else set()
+    )
     if len(asked) > 1:
         raise UserError("--method, --radius and --neighbours ask for different methods; give one")
     method = asked.pop() if asked else Method.gate

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from stillwatch_engine.findings import Evidence, Finding, Life
-from stillwatch_engine.settings import Indicator
-from stillwatch_engine.wear.cleanings import near
+from stillwatch_engine.settings import DAY, Indicator
 from stillwatch_engine.wear.model import Reading
 
 
@@ -19,15 +18,18 @@ def judge(
     alarm: Alarm | None, reading: Reading, time: float, unit: str, indicator: Indicator, span: float
 ) -> Alarm | None:
     """The unit's alarm after this reading."""
-    if alarm and reading.cycle > alarm.cycle and not near(reading.cycle, (alarm.cycle,)):
-        alarm = None if reading.cycle > alarm.finding.since - indicator.horizon else alarm
+    horizon = indicator.horizon
+    # A cleaning ends the alarm, unless it is the last one timed anew, or lies long before it.
+    if alarm and reading.cycle > max(alarm.cycle + DAY, alarm.finding.since - horizon):
+        alarm = None
     level, life = reading.level, reading.life
     if reading.past_limit is not None:
         level, life = reading.past_limit, Life(0.0, 0.0, 0.0)
-    due = life is not None and life.p05 <= indicator.horizon
+    # Early in a first cycle, a short p05 shows ignorance rather than wear.
+    due = life is not None and life.p05 <= horizon and (reading.proven or life.p50 <= 2 * horizon)
     if not due:
-        far = life is None or life.p05 > 2 * indicator.horizon
-        if alarm is None or (far and time - alarm.last_due > indicator.horizon):
+        far = life is None or life.p05 > 3 * horizon
+        if alarm is None or (far and time - alarm.last_due > horizon):
             return None
     since = alarm.finding.since if alarm else time
     evidence = Evidence(

@@ -15,6 +15,7 @@ from stillwatch_engine.wear.history import AGE, START, medians, robust_sd
 SIDE = 6  # rows on each side of a step
 RUNNING_DROP = 0.3
 _STOPPED_DROP = 0.1  # a stop makes a cleaning likely, so a partial one counts too
+_SURE_DROP = 0.6
 _DEVIATIONS = 5.0
 _SHORTEST_STOP = 600.0
 _BEFORE, _AFTER = 72, 48  # rows in which a passing change of level shows as such
@@ -28,16 +29,20 @@ class Marks:
     withdrawn: tuple[float, ...] = ()
     told_at: float = 0.0  # when the last of ``told`` was said
 
-    def breaks(self, steps: tuple[float, ...]) -> list[float]:
+    def breaks(self, rows: Floats, steps: tuple[float, ...]) -> list[float]:
         """Where one path ends and the next begins. The readings know the hour best."""
-        return sorted([*steps, *(time for time in self.told if not near(time, steps))])
+        return sorted([*steps, *(time for time in self.told if not near(rows, time, steps))])
 
-    def cleanings(self, steps: tuple[float, ...]) -> list[float]:
-        return [time for time in self.breaks(steps) if not near(time, self.withdrawn)]
+    def cleanings(self, rows: Floats, steps: tuple[float, ...]) -> list[float]:
+        return [time for time in self.breaks(rows, steps) if not near(rows, time, self.withdrawn)]
 
 
-def near(time: float, others: tuple[float, ...]) -> bool:
-    return any(abs(time - other) <= DAY for other in others)
+def near(rows: Floats, time: float, others: tuple[float, ...]) -> list[float]:
+    """Those of the other times that are the same cleaning: within a day of running."""
+    if not (others and len(rows)):
+        return []
+    ages = rows[np.minimum(rows[:, START].searchsorted([time, *others]), len(rows) - 1), AGE]
+    return [other for other, age in zip(others, ages[1:], strict=True) if abs(age - ages[0]) <= DAY]
 
 
 def stops(rows: Floats) -> Bools:
@@ -80,6 +85,7 @@ def find_steps(rows: Floats, level: Floats) -> list[float]:
         before = np.quantile(level[max(previous, row - _BEFORE) : row], 0.25)
         after = level[row : row + _AFTER]
         returned = len(after) >= 2 * SIDE and -drops(after).min() > 0.7 * drop[row - SIDE]
-        if before - medians(after[:SIDE]) > 0.3 * drop[row - SIDE] and not returned:
+        lower = before - medians(after[:SIDE]) > least / 2 or drop[row - SIDE] > _SURE_DROP
+        if lower and not returned:
             found.append(int(row))
     return [float(rows[row, START]) for row in found]

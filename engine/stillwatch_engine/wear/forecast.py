@@ -21,7 +21,7 @@ def forecast(record: Record, model: Model, previous: tuple[Reading, ...]) -> tup
     scale, growth, regimes = model.scale, model.growth, model.regimes
     readings, cycles = [], {}
     for unit, (rows, marks) in enumerate(zip(record.rows, record.marks, strict=True)):
-        reading = Reading(cycle=max(marks.cleanings(scale.steps[unit]), default=0.0))
+        reading = Reading(cycle=max(marks.cleanings(rows, scale.steps[unit]), default=0.0))
         running = scale.running(record, unit)
         if len(running):
             cycles[unit] = running, scale.shares(unit, running)
@@ -59,6 +59,7 @@ def forecast(record: Record, model: Model, previous: tuple[Reading, ...]) -> tup
             level=scale.clean + scale.span * share,
             life=_REACHED if share >= 1 else Life(*life.tolist()),
             reason=None,
+            proven=len(growth.finished.level) > 0,
             cluster=_cluster(regimes, *cycle, previous[unit].cluster),
         )
     return tuple(readings)
@@ -66,15 +67,14 @@ def forecast(record: Record, model: Model, previous: tuple[Reading, ...]) -> tup
 
 def just_stepped(record: Record, model: Model) -> bool:
     """Whether a unit's level has just jumped by more than the model explains."""
+    scale = model.scale
     for unit, rows in enumerate(record.rows):
-        shares = model.scale.shares(unit, rows[-3 * SIDE :]).tolist()
-        levels = [
-            _recent(shares[: len(shares) - ago]) for ago in (0, SIDE, 2 * SIDE) if ago < len(shares)
-        ]
-        explained = (
-            len(rows) and max(model.scale.steps[unit], default=0) >= rows[-3 * SIDE :][0, START]
-        )
-        if levels and not explained and max(levels) - min(levels) > model.scale.least_steps[unit]:
+        rows = rows[-3 * SIDE :]
+        if len(rows) <= 2 * SIDE or max(scale.steps[unit], default=0) >= rows[0, START]:
+            continue
+        shares, least = scale.shares(unit, rows).tolist(), scale.least_steps[unit]
+        earlier, before, now = (_recent(shares[: len(rows) - ago]) for ago in (2 * SIDE, SIDE, 0))
+        if max(earlier, before) - now > least or now - before > 2 * least:
             return True
     return False
 

@@ -3,7 +3,7 @@
 >>> steps, growths = np.ones(4), np.array([0.8, 1.3, 0.9, 1.0])
 >>> shape, pace = Increments.of(np.zeros(4, int), steps, growths).fit(np.ones(1))
 >>> round(float(shape), 2), round(float(pace), 2)
-(30.22, 1.0)
+(30.4, 1.0)
 
 ``pace`` is shape / rate, the mean growth in a unit of time.
 """
@@ -61,14 +61,15 @@ class Increments:
         return len(self.duration)
 
     def __getitem__(self, paths: Ints | Bools) -> "Increments":
-        columns = self.duration, self.growth, self.log_pace, self.log_growth, self.counts
-        return Increments(*(column[paths] for column in columns), self.steps)  # type: ignore[call-arg]
+        columns = {name: own[paths] for name, own in vars(self).items() if name != "steps"}
+        return Increments(**columns, steps=self.steps)
 
     def log_likelihood(self, shape: Floats, pace: Floats) -> Floats:
         """[..., N] for parameters [...]."""
         shape, pace = shape[..., None], pace[..., None]
         fit = self.log_pace + self.duration * (1 - np.log(pace)) - self.growth / pace
-        return shape * fit - _stirling(shape * self.steps) @ self.counts.T - self.log_growth
+        steps = _stirling(shape * self.steps) @ self.counts.T
+        return np.asarray(shape * fit - steps - self.log_growth)
 
     def shape_likelihood(self, shape: Floats) -> Floats:
         """[..., N] of how each path's growth divides among its steps, whatever its own pace."""

@@ -19,7 +19,7 @@ from stillwatch_engine.wear.warp import DOUBTS, Warp
 
 DRAWS = 509
 BOUNDS = np.rint(np.array([0.05, 0.5, 0.95]) * DRAWS - 0.5).astype(int)  # among sorted draws
-_LATTICE = np.arange(DRAWS) * np.array([[1], [151], [405], [75], [127], [344], [26]]) % DRAWS
+_LATTICE = np.arange(DRAWS) * 95 ** np.arange(7)[:, None]  # Korobov's, in seven dimensions
 UNIFORM = (_LATTICE + np.array([[0], [97], [211], [331], [53], [419], [277]])) % DRAWS / DRAWS
 UNIFORM += 0.5 / DRAWS
 NORMAL = ndtri(UNIFORM)

@@ -109,11 +109,13 @@ class Scale:
 
     def cycles(self, record: Record, unit: int) -> list[Floats]:
         """The unit's rows, cut at its cleanings. The last cycle is running; any may be empty."""
-        rows, breaks = record.rows[unit], record.marks[unit].breaks(self.steps[unit])
+        rows = record.rows[unit]
+        breaks = record.marks[unit].breaks(rows, self.steps[unit])
         return np.split(rows, middles(rows).searchsorted(breaks))
 
     def running(self, record: Record, unit: int) -> Floats:
-        rows, breaks = record.rows[unit], record.marks[unit].breaks(self.steps[unit])
+        rows = record.rows[unit]
+        breaks = record.marks[unit].breaks(rows, self.steps[unit])
         return rows[middles(rows).searchsorted(breaks[-1]) :] if breaks else rows
 
 
@@ -134,6 +136,7 @@ class Reading:
     cluster: int | None = None
     past_limit: float | None = None  # the recent level as read, if that is beyond the limit
     cycle: float = 0.0  # the time of the last cleaning
+    proven: bool = False  # the forecast rests on a finished cycle
 
 
 def in_effort(cycles: list[tuple[Floats, Floats]], speeds: list[Floats]) -> Paths:

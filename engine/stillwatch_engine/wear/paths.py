@@ -32,7 +32,7 @@ class Paths:
 
     @cached_property
     def last(self) -> Ints:
-        return np.append(self.first[1:], len(self.path)) - 1
+        return np.append(self.first[1:] - 1, len(self.path) - 1)
 
     @cached_property
     def duration(self) -> Floats:

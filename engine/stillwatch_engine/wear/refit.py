@@ -6,12 +6,11 @@ from stillwatch_engine.arrays import Floats
 from stillwatch_engine.wear.cleanings import SIDE
 from stillwatch_engine.wear.model import Growth, Model, Record, Regimes, Scale, in_effort
 from stillwatch_engine.wear.regimes import find_regimes, swings
-from stillwatch_engine.wear.scatter import Progress, noisy_scatter, progress
+from stillwatch_engine.wear.scatter import Progress, clarity, noisy_scatter, progress
 from stillwatch_engine.wear.warp import fit_warp
 
 _CYCLES = 24  # of each unit; older ones no longer describe the plant
 _LEAST_ROWS = 36
-_LEAST_GROWTH = 0.02  # of the span; less may be a wander that the history is too short to show
 
 
 def refit(record: Record, scale: Scale, regimes: Regimes | None, recluster: bool) -> Model:
@@ -39,7 +38,7 @@ def refit(record: Record, scale: Scale, regimes: Regimes | None, recluster: bool
     if scatter is None:
         return Model(scale)
     state = progress(paths, scatter)
-    if not scatter.shows_growth(state) or scatter.pace * paths.duration.sum() < _LEAST_GROWTH:
+    if clarity(paths, scatter, state) < (0.4 if regimes else 1):  # once given, it is not soon lost
         return Model(scale)
     if recluster or regimes is None:
         regimes = find_regimes(cycles, record.covariates, scatter, regimes)

@@ -17,6 +17,9 @@ _QUANTILES = np.array([0.00214, 0.0876, 0.5, 0.9124, 0.99786])
 SHAPE_WEIGHTS = np.array([0.01126, 0.22208, 0.53332, 0.22208, 0.01126])
 _BLOCKS = 16  # in a typical path; longer blocks see through more of coloured noise
 _LONGEST = 48  # blocks in one piece
+_USUAL_SHAPE = 80.0  # over a whole span; a weak prior, which matters only early in a first cycle
+_STEADY, _ONWARD = 6.0, 6.0
+_SMALL, _LARGE = 0.02, 0.15
 
 
 @dataclass(frozen=True)
@@ -34,17 +37,13 @@ class Scatter:
         """The mean over this much time tells the level best."""
         return float(np.sqrt(3 * self.noise * self.shape) / self.pace)
 
-    def shows_growth(self, paths: "Progress") -> bool:
-        """Whether all growth together is 2.5 standard deviations, at a cautious shape."""
-        return bool(min(self.shapes[1] * 1.5, self.shape) * paths.duration.sum() >= 6)
-
 
 def shape_posterior(grid: Floats, log_likelihood: Floats, near: float | None = None) -> Floats:
     """Quantiles over an even grid of ln shape. The prior is vague, or centred on ``near``."""
     prior = -0.25 * grid if near is None else -0.5 * ((grid - np.log(near)) / 0.4) ** 2
     density = np.exp(log_likelihood + prior - (log_likelihood + prior).max())
     below = np.cumsum(density) / density.sum()
-    return np.exp(np.interp(_QUANTILES, below, grid + (grid[1] - grid[0]) / 2))
+    return np.asarray(np.exp(np.interp(_QUANTILES, below, grid + (grid[1] - grid[0]) / 2)))
 
 
 def noisy_scatter(paths: Paths, near: float | None = None) -> Scatter | None:
@@ -79,6 +78,9 @@ def noisy_scatter(paths: Paths, near: float | None = None) -> Scatter | None:
     best = np.unravel_index(fit.argmax(), fit.shape)
     tails = 3 / (np.exp(grid[best[0]]) * step) * (1 - noises[best[1]] / variance[best]).mean() ** 2
     weight = np.exp((fit - fit.max()) / (1 + min(tails, 4.0)))
+    if near is None:
+        away = (grid - np.log(_USUAL_SHAPE * pace)) / 1.5
+        weight *= ((1 + away**2 / 4) ** -2.5 * np.exp(0.25 * (grid - grid[0])))[:, None]
     shapes = shape_posterior(grid, np.log(weight.sum(1) + 1e-300), near)
     noise = weight.sum(0) @ noises / weight.sum()
     return Scatter(shapes, float(noise * step), float(pace))
@@ -133,3 +135,16 @@ def progress(paths: Paths, scatter: Scatter) -> Progress:
     pace = (seen * growth + scatter.pace * borrowed) / (seen * duration + borrowed)
     error = np.sqrt(noise[1] + pace**2 / scatter.shape * lag * 2 / 3)
     return Progress(seen * duration, seen * growth, levels[1] + pace * lag, error, levels[0])
+
+
+def clarity(paths: Paths, scatter: Scatter, state: Progress) -> float:
+    """1 or more when the growth is more than a wander. Levels are shares of the span.
+
+    Either it is steady for its size, or it is large and seldom turns back.
+    """
+    steady = min(1.5 * scatter.shapes[1], scatter.shape) * state.duration.sum() / _STEADY
+    blocks = paths.sample(150).blocks(paths.typical_duration / _BLOCKS)[0]
+    grown = blocks.level[blocks.last] - blocks.level[blocks.first]
+    turned = (blocks.level - blocks.level[np.lexsort((blocks.level, blocks.path))]).std()
+    onward = grown.sum() / np.sqrt(len(grown)) / (_ONWARD * turned + 1e-12)
+    return float(max(min(steady, grown.sum() / _SMALL), min(onward, grown.sum() / _LARGE)))

@@ -9,17 +9,27 @@
 """
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
-from stillwatch_engine.wear import gate, local
+from stillwatch_engine.wear import gate
 from stillwatch_engine.wear.gamma import Clustering, Increments
 from stillwatch_engine.wear.life import BOUNDS, Fleet
 from stillwatch_engine.wear.paths import Paths
-from stillwatch_engine.wear.scatter import Scatter, noisy_scatter, progress, shape_posterior
+from stillwatch_engine.wear.scatter import (
+    Scatter,
+    clarity,
+    noisy_scatter,
+    progress,
+    shape_posterior,
+)
 from stillwatch_engine.wear.tidying import despiked
 from stillwatch_engine.wear.warp import Warp, fit_warp
+
+if TYPE_CHECKING:
+    from stillwatch_engine.wear.local import Reach, Tuning
 
 _STALLED = 0.05  # with more steps than this that show no growth, the readings count as noisy
 _DENSE = 32  # readings in a path beyond which the shape is taken from block means
@@ -29,7 +39,7 @@ _DENSE = 32  # readings in a path beyond which the shape is taken from block mea
 class Published:
     """Asks for the paper's method. Without a size, the data choose it."""
 
-    reach: local.Reach = "radius"
+    reach: "Reach" = "radius"
     size: float | None = None
 
 
@@ -45,7 +55,7 @@ class Study:
     level: Floats  # [N] now, with the noise taken out
     lives: Floats | None  # [N, 3] p05, p50 and p95
     reason: str | None  # why there are no lives, though there is a limit
-    tuning: local.Tuning | None
+    tuning: "Tuning | None"
 
 
 def study(
@@ -78,8 +88,10 @@ def study(
     raw = increments(plain) if warp.bend else steps
     tuning = None
     if published:
+        from stillwatch_engine.wear.local import tune  # needs scipy.spatial
+
         clusters = clusters or len(gate.cluster(raw, covariates).pace)
-        found, tuning = local.tune(raw, covariates, clusters, published.reach, published.size)
+        found, tuning = tune(raw, covariates, clusters, published.reach, published.size)
     else:
         found = gate.cluster(steps, covariates, clusters, one_shape=noisy)
         if warp.bend:
@@ -110,7 +122,7 @@ def study(
         level = warp.inverse(state.level) if overall.noise else level
         if noisy:
             found = replace(found, shape=shapes[:, 2])
-        if pooled and not pooled.shows_growth(state):
+        if pooled and clarity(warped, pooled, state) < 1:
             reason = "the growth does not yet stand out from the noise"
         elif limit is not None:
             log_prior = np.log(found.expected + 1e-12)

@@ -9,6 +9,7 @@ from stillwatch_engine.wear.paths import Paths
 
 _DEVIATIONS = 8.0
 _LEAST_READINGS = 12
+_FIRST_STEP = 5.0
 
 
 def starts_from_zero(paths: Paths) -> Paths | None:
@@ -17,6 +18,9 @@ def starts_from_zero(paths: Paths) -> Paths | None:
     if not len(late):
         return None
     if paths.duration.any():
+        # A first reading that comes many steps after time 0 is on a clock that started earlier.
+        if np.median(paths.time[late]) > _FIRST_STEP * np.quantile(paths.steps()[1], 0.9):
+            return None
         pace = (paths.level[paths.last] - paths.level[paths.first]).sum() / paths.duration.sum()
         expected = pace * paths.time[late].sum()
         if not (expected and 0.25 < paths.level[late].sum() / expected < 4):
@@ -29,7 +33,7 @@ def resets(paths: Paths) -> Ints:
     """The readings at which a path suddenly loses half its range, against its way of creeping."""
     found = [np.empty(0, dtype=np.int64)]
     for path in np.flatnonzero(paths.last - paths.first >= _LEAST_READINGS):
-        level = paths.one(path)[1]
+        level = paths.one(int(path))[1]
         steps = np.diff(level)
         side = int(np.clip(len(level) // 100, 3, 30))
         if (steps >= 0).all() or (steps <= 0).all():

@@ -167,7 +167,7 @@ class Tracker:
             raise ValueError(f"that time is {side} of {self.indicator.name} on {self.units[unit]}")
         marks = self.marks[unit]
         told = (*(other for other in marks.told if abs(other - time) > _EVERY), time)
-        withdrawn = tuple(at for at in marks.withdrawn if not near(at, (time,)))
+        withdrawn = tuple(at for at in marks.withdrawn if not near(rows, at, (time,)))
         self._mark(unit, Marks(told, withdrawn, now))
 
     def undo_cleaned(self, unit: int) -> float | None:
@@ -176,14 +176,15 @@ class Tracker:
             self.marks[unit],
             self.last.model.scale.steps[unit] if self.last.model else (),
         )
-        detected = [at for at in steps if not near(at, marks.withdrawn + marks.told)]
+        rows = self.logs[unit].rows
+        detected = [at for at in steps if not near(rows, at, marks.withdrawn + marks.told)]
         if marks.told and marks.told_at >= max(detected, default=0):
             time, told = marks.told[-1], marks.told[:-1]
         elif detected:
             time, told = detected[-1], marks.told
         else:
             return None
-        seen = tuple(at for at in steps if near(at, (time,)))
+        seen = tuple(near(rows, time, steps))
         self._mark(unit, Marks(told, marks.withdrawn + seen, told[-1] if told else 0.0))
         return time
 

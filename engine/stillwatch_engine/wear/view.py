@@ -40,7 +40,7 @@ class View:
 def unit_view(
     unit: int, rows: Floats, marks: Marks, model: Model | None, reading: Reading
 ) -> UnitView:
-    cleanings = marks.cleanings(model.scale.steps[unit] if model else ())
+    cleanings = marks.cleanings(rows, model.scale.steps[unit] if model else ())
     if len(cleanings) >= _CHART_CYCLES:
         rows = rows[rows[:, START].searchsorted(cleanings[-_CHART_CYCLES]) :]
     times, levels = middles(rows), model.scale.loads[unit].levels(rows) if model else rows[:, LEVEL]

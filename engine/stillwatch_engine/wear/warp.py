@@ -16,9 +16,9 @@ from stillwatch_engine.wear.paths import Paths
 _KNEES = np.array([0.005, 0.03, 0.12, 0.4, 1.3, 20.0])
 _BENDS = np.linspace(-5, 5, 100)
 # Given that wear bends at all, it more often speeds up than slows down.
-_PRIOR = np.exp(-0.5 * ((_BENDS - 0.8) / 1.4) ** 2) + 0.01
-_STEADY_ODDS = 1.5
-_CLEAR_ODDS = 5.0  # at which a warp is applied
+_PRIOR = np.exp(-0.5 * ((_BENDS - 0.7) / 1.2) ** 2) + 0.005
+_STEADY_ODDS = 2.5
+_CLEAR_ODDS = 3.0  # at which a warp is applied
 DOUBTS = 64
 _BANDS = 8
 
@@ -37,7 +37,7 @@ class Warp:
         if not self.bend:
             return warped
         level = np.concatenate([[-2.0], np.linspace(0, 1, 200) ** 2, np.linspace(1.02, 3, 50)])
-        return np.interp(warped, self(level), level)
+        return np.asarray(np.interp(warped, self(level), level))
 
 
 def _warped(level: Floats, bend: Floats | float, knee: Floats | float) -> Floats:
