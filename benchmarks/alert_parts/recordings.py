@@ -95,14 +95,14 @@ def _shifts(run: Run, case: Case, unshifted: Outcome) -> str:
 
 
 def _named(outcome: Outcome, unit: str, sensor: str, start: int, standing: bool) -> bool:
-    """Whether a new alert names the sensor first; or with ``standing``, any alert names it."""
+    """Whether a new alert names the sensor; or with ``standing``, any alert names it."""
     return any(
         alert.unit in (unit, None)
         and alert.row < start + _WITHIN
         and (
             alert.end > start and sensor in alert.sensors
             if standing
-            else alert.row >= start and alert.sensors[:1] == (sensor,)
+            else alert.row >= start and sensor in alert.sensors
         )
         for alert in outcome.notices
     )

@@ -19,15 +19,15 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools
 from stillwatch_engine.drift.evidence import Moment
-from stillwatch_engine.drift.layout import INNOVATION, LEVEL, RELATION, SHIFT, STEP, layout_of
-from stillwatch_engine.drift.windows import BASELINE, FAST, FORCE, RELEASE
+from stillwatch_engine.drift.layout import LEVEL, RELATION, SHIFT, SWING, layout_of
+from stillwatch_engine.drift.windows import RELEASE
 from stillwatch_engine.findings import Evidence, Finding, Kind
 from stillwatch_engine.settings import Settings
 
 CLEAR_LEAD = 0.25  # in lines
 ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
 COMPANION = 0.7  # score from which a sensor is named along with one that is over its line
-BRISK = 1.0
+BUSY = 1.6  # lines by which all twins must swing: a run of batches makes them swing too
 PATIENCE = 45  # rows for which twins may differ before that is said without a culprit
 GROSS, SOON, LATER = 2.0, 12, 180  # a further sensor is named after so many rows: SOON if GROSS
 
@@ -231,17 +231,16 @@ def _own_cause(now: Moment, unit: int, sensor: int, blamed: set[int], shared: bo
         return None
     echo = float(np.median([now.echo(unit, twin, sensor) for twin in twins]))
     apart = float(np.median(now.windows.score[list(twins.values())]))
+    sizes = np.abs(now.sizes(now.layout.own[unit, :, sensor]))
     if echo >= ALIKE * strength:
-        own = now.layout.own[unit, :, sensor]
-        lasting = np.abs(now.sizes(own))
-        lasting[:, STEP] /= BRISK
-        lasting[:3, SHIFT, INNOVATION] /= BRISK
-        if lasting.max() < 1 and now.windows.smooth[FORCE, own[LEVEL]] < GROSS:
-            if not shared:  # a step of all twins to a level that is normal is a new batch
-                now.windows.smooth[BASELINE, own] = now.windows.smooth[FAST, own]
-            return None
-        return "shared_cause" if echo >= COMPANION and apart < max(1, echo) else None
-    return "drift" if apart >= COMPANION or (strength >= GROSS and not shared) else None
+        sizes[:, SWING] /= BUSY
+        return (
+            "shared_cause"
+            if sizes.max() >= 1 and COMPANION <= echo and apart < max(1, echo)
+            else None
+        )
+    beyond_doubt = strength >= GROSS or sizes[:, SHIFT, LEVEL].max() >= 1
+    return "drift" if apart >= COMPANION or (beyond_doubt and not shared) else None
 
 
 def _apart(now: Moment, unit: int, sensor: int) -> float:

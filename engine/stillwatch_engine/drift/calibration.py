@@ -16,11 +16,13 @@ UPSET_RATIO = 2.0  # if they peak at this multiple of all the others
 DEVIATIONS = 5.0
 DOUBT = 2.0  # degrees of freedom at which the multiple has doubled
 PEAK_DEVIATIONS = 7.0
-LEVEL_DOUBT = 2.0
-FEW = 4.0
+LEVEL_DOUBT = (1, 3.2, 3, 4)
+FEW = 6.0
 MOST_DOUBT = 4.0
 CHANCES = (1.3, 1.1, 1.0, 0.9, 0.8)
 LEAST_SHIFT = 1.2
+LONE = 2.0
+PAIR_CHANCES = (1.15, 1.0, 0.95, 0.9, 0.9)
 OWN_SWING = 1.0
 LEAST_RISE = (0.3, 0.5)  # as a share of the usual, for noise and for swing
 SPANS = 8  # times that a window must fit into the reference
@@ -59,7 +61,8 @@ def calibrate(
     peaks[:, :, :NOISE] = np.maximum(peaks[:, :, :NOISE], -blocks[:, :, :, :NOISE].min(axis=1))
     ordinary = peaks <= ordinary_peak(np.abs(peaks))
     if not between:
-        ordinary[:, :, STEP:] = ordinary[:, :2] = True
+        lone = peaks <= LONE * np.sort(np.abs(peaks), axis=0)[-2]
+        ordinary[:, :, STEP:], ordinary[:, :2] = lone[:, :, STEP:], lone[:, :2]
     weight = ordinary / ordinary.sum(axis=0)
     power = (weight * np.einsum("br...,br...->b...", blocks, blocks)).sum(axis=0) / blocks.shape[1]
     variance = np.maximum(power, 1e-12)
@@ -69,8 +72,14 @@ def calibrate(
     freedom = _freedom(blocks.mean(axis=1).astype(float), weight, variance)
     states = freedom[:, SHIFT, level_of]
     freedom[:, SHIFT] = np.minimum(freedom[:, SHIFT], states)
-    doubt = DOUBT / freedom + (FEW / freedom) ** 2 + LEVEL_DOUBT / states[0]
-    line *= (1 + np.minimum(doubt, MOST_DOUBT)) * np.array(CHANCES)[:, None, None]
+    doubt = (
+        DOUBT / freedom
+        + (FEW / freedom) ** 2
+        + np.array((1, 1, 1, 1) if between else LEVEL_DOUBT)[:, None] / states[0]
+    )
+    line *= (1 + np.minimum(doubt, MOST_DOUBT)) * np.array(PAIR_CHANCES if between else CHANCES)[
+        :, None, None
+    ]
     line[:, NOISE:] = np.maximum(line[:, NOISE:], np.array(LEAST_RISE)[:, None] * usual[NOISE:])
     if not between:
         line[:, SWING] = np.maximum(line[:, SWING], OWN_SWING * usual[SWING])
@@ -81,8 +90,8 @@ def calibrate(
     line = np.where(unfit, np.inf, line)
     line[0, NOISE] = line[:3, SWING] = line[2:, STEP] = np.inf  # too short, too long
     band = np.maximum(2.5 * np.sqrt(variance[0, SHIFT]) * scale, resolution)
-    lines = Lines(*(part.astype(np.float32) for part in (line, usual * scale, band)))
-    return lines, np.sqrt(variance[2, SHIFT]) * scale
+    lines = Lines(*(part.astype(np.float32) for part in (line, usual * scale, band, band)))
+    return lines, np.sqrt(variance[2, SHIFT] / freedom[2, SHIFT]) * scale
 
 
 def _freedom(level: Floats, weight: Floats, variance: Floats) -> Floats:

@@ -200,7 +200,7 @@ class Detector:
                 before = self._names()
                 while troubles and troubles[-1][0] == row:
                     self._trouble(*troubles.pop()[1:])
-                recent = model.centre + inputs[:, :, :3, row].mean(axis=2)
+                recent = model.centre[..., None] + inputs[..., row]
                 self._review(int(rows.index[row]), live[row], recent)
                 if self._names() != before:
                     time = float(rows.index[row] + 1) * self.settings.period

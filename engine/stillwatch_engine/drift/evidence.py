@@ -5,9 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.drift.filters import TAPS
 from stillwatch_engine.drift.layout import INNOVATION, LEVEL, NOISE, RELATION, SWING, Layout
 from stillwatch_engine.drift.model import Model
-from stillwatch_engine.drift.windows import FAST, FORCE, MEDIUM, ONSET, RELEASE, Windows
+from stillwatch_engine.drift.windows import (
+    BASELINE,
+    FAST,
+    FORCE,
+    MEDIUM,
+    ONSET,
+    PREVIOUS,
+    RELEASE,
+    Windows,
+)
 from stillwatch_engine.findings import Evidence, Pattern
 from stillwatch_engine.settings import Settings
 
@@ -22,7 +32,7 @@ class Moment:
     windows: Windows
     index: int
     running: Bools  # [U]
-    recent: Floats  # [U, channels] the present level
+    taps: Floats  # [U, channels, TAPS] the present value, and the recent past
 
     def sizes(self, series: Ints | int) -> Floats:
         """[windows, ASPECTS, ...] shares of the line; of noise and swing, only a rise."""
@@ -75,12 +85,11 @@ class Moment:
         signs = {int(own[LEVEL]): 1, int(own[RELATION]): 1}
         if with_twins:
             signs |= {s: 1 if unit < twin else -1 for twin, s in self.twins(unit, sensor).items()}
-        level = float(self.recent[unit, sensor])
-        return self._tell(sensor, signs, level, int(own[INNOVATION]))
+        return self._tell(sensor, signs, self.taps[unit, sensor], int(own[INNOVATION]))
 
     def of_pair(self, pair: int, sensor: int) -> Evidence:
         first, second = self.layout.pairs[pair]
-        gap = float(self.recent[first, sensor] - self.recent[second, sensor])
+        gap = self.taps[first, sensor] - self.taps[second, sensor]
         return self._tell(sensor, {int(self.layout.between[pair, sensor]): 1}, gap)
 
     def of_condition(self, unit: int, condition: int) -> Evidence:
@@ -89,25 +98,24 @@ class Moment:
         high = bool(self.windows.smooth[FAST, series] > 0)
         return Evidence(
             self.settings.conditions[condition], "high" if high else "low", self._since([series]),
-            float(self.recent[unit, channel]), float(self.model.ranges[unit, channel, int(high)]),
+            float(self.taps[unit, channel, 0]), float(self.model.ranges[unit, channel, int(high)]),
         )  # fmt: skip
 
-    def _tell(self, sensor: int, signs: dict[int, int], level: float, *also: int) -> Evidence:
+    def _tell(self, sensor: int, signs: dict[int, int], taps: Floats, *also: int) -> Evidence:
         """From the strongest of the series that are in the sensor's own terms."""
         series, lines = np.array(list(signs)), self.model.lines
         sizes = self.sizes(series)
         name, since = self.settings.sensors[sensor], self._since([*signs, *also])
         moved, scattered = np.abs(sizes[:, :NOISE]), sizes[:, NOISE:]
-        if moved.max() >= 0.7 * scattered.max():
+        if scattered.max() < max(moved[1:].max(), moved[0].max() / 2):
             window, aspect, which = np.unravel_index(moved.argmax(), moved.shape)
+            smooth = self.windows.smooth[:, series[which]]
+            # The shorter the window that has seen it, the more recent and the larger the move.
+            lately = smooth[(PREVIOUS, FAST, MEDIUM, MEDIUM, MEDIUM)[window]]
+            level = float(taps[: (1, 3, TAPS, TAPS, TAPS)[window]].mean())
             mean = sizes[window, aspect, which] * lines.line[window, aspect, series[which]]
-            # A window that has only just reached its line understates a step.
-            lately = self.windows.smooth[FAST if window < 2 else MEDIUM, series[which]]
-            if aspect:
-                lately -= self.windows.smooth[MEDIUM + 1, series[which]]
-            if not np.isfinite(mean) or lately / mean > 1:
-                mean = lately
-            shift = float(mean) * signs[series[which]]
+            lately -= aspect * smooth[BASELINE]
+            shift = float(lately if lately / mean > 1 else mean) * signs[series[which]]
             return Evidence(name, "high" if shift > 0 else "low", since, level, level - shift)
         window, aspect, which = np.unravel_index(scattered.argmax(), scattered.shape)
         place = NOISE + aspect, series[which]

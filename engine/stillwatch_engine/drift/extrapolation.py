@@ -15,7 +15,7 @@ from stillwatch_engine.drift.filters import TAPS
 WELL_SEEN = 1.5  # deviations from its mean within which an input's effect is well known
 BEND = 0.3  # share of a fitted effect by which it may be wrong outside the learned range
 UNLIKE = 0.15  # share of a common move by which twins may differ
-HIDDEN = 1.5  # slow residual deviations that one deviation of an input may have caused unseen
+HIDDEN = 3.5  # slow residual deviations that one deviation of an input may have caused unseen
 THINNEST = 0.15  # the least spread that a combination of conditions is credited with
 SETTLING = 0.3  # share of a move of the conditions that the fitted lags may miss
 
@@ -57,7 +57,7 @@ def _within(
 
 def _moving(weights: Floats, columns: Floats, slack: Floats) -> Axes:
     """Axes that are trusted only while as steady as they usually were."""
-    reach = 3 * np.median(np.abs(weights @ columns[:, ::4]), axis=1)
+    reach = 6 * np.median(np.abs(weights @ columns[:, ::4]), axis=1)
     return Axes(weights, np.zeros(len(weights)), reach, slack, slack)
 
 
@@ -76,7 +76,7 @@ def condition_axes(
     # Conditions that moved only together have not shown which of them had the effect.
     fitted = (effects @ np.abs(directions)) * (BEND + 1 - shown)
     lasting = fitted + HIDDEN * scatter[:, None] / shown
-    unknown = (values.std(axis=1) < 0.5) * scatter[:, None]
+    unknown = (values.std(axis=1) < 0.5) * HIDDEN * scatter[:, None]
     return [
         _within(directions.T @ standard, columns, lasting, 0 * lasting),
         _moving((fast - slow) / spread[:, None], columns, SETTLING * effects + unknown),
@@ -101,7 +101,7 @@ def imbalance_axes(
     effects = np.abs(effects) * spread
     shown = np.minimum(spread / own, 1)
     lasting = effects * (BEND + (1 - shown) / 2) + HIDDEN * scatter[:, None]
-    unknown = (shown <= THINNEST) * scatter[:, None]
+    unknown = (shown <= THINNEST) * HIDDEN * scatter[:, None]
     change = np.hstack([fast - slow, slow - fast])
     return [
         _within(apart / spread[:, None], both, lasting, 0 * lasting),
@@ -114,4 +114,7 @@ def common_axes(both: Floats, sensors: Ints, spread: Floats) -> list[Axes]:
     now, fast, slow = (_picks(len(both) // 2, sensors, tap) for tap in (0, 2, 4))
     mean, change = (np.hstack([pick, pick]) / (2 * spread[:, None]) for pick in (fast, now - slow))
     slack = UNLIKE * np.diag(spread)
-    return [_within(mean, both, slack, 0 * slack), _within(change, both, 2 * slack, 2 * slack)]
+    return [
+        _within(mean, both, slack, 0 * slack, 2.5),
+        _within(change, both, 2 * slack, 2 * slack, np.inf),
+    ]

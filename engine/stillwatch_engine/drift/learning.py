@@ -17,6 +17,7 @@ from stillwatch_engine.drift.views import View, explaining, own_views, twin_view
 from stillwatch_engine.drift.windows import SEEN, UNSEEN, Lines, Windows, trace
 from stillwatch_engine.settings import Settings
 
+I_FROM = 2
 GROSS_SHIFT = 6.0
 GROSS_STEP = 4.3  # standard deviations of the sensor: a step of this size always alerts
 CONSTANT_WITHIN = 0.02  # share of its value by which a constant sensor may move
@@ -130,9 +131,14 @@ class _Lesson:
         line = self.lines.line
         gross = np.maximum(GROSS_STEP * self.spread[unit, targets], self.resolution[unit, targets])
         line[0, STEP, series[0]] = np.minimum(line[0, STEP, series[0]], gross)
-        gross = np.maximum(GROSS_SHIFT * self.spread[unit, targets], self.resolution[unit, targets])
-        longer = slice(2 if len(sample.index) >= 1000 else 4, None)
+        gross = np.maximum(
+            (GROSS_SHIFT if len(self.references) > 1 else 4.5) * self.spread[unit, targets],
+            self.resolution[unit, targets],
+        )
+        longer = slice(1 if len(sample.index) >= 1000 else 4, None)
         line[longer, SHIFT, series[0]] = np.minimum(line[longer, SHIFT, series[0]], gross)
+        line[:, STEP, series[2]] = line[I_FROM:, SHIFT, series[2]] = np.inf
+        self.lines.grip[series[1:]] = np.inf
         constant = series[:, ~sample.varies[targets]]
         line[0, :, constant] = line[:, STEP:, constant] = np.inf
         self.lines.band[constant[1:]] = 0

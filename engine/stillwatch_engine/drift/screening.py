@@ -17,8 +17,11 @@ LARGEST = 1e15  # readings are clipped to this, so that their squares fit in sin
 # What is normal for a sensor. NaN in the first place means that it is still learning.
 USUAL_REPEATS, STUCK_AFTER, MISSING_AFTER, FLOOR, CEILING = range(5)
 # What is remembered of it.
-LAST, REPEATS, ABSENT, MOST_REPEATS, MOST_ABSENT, CHANGES, TROUBLE, SINCE = range(8)
+LAST, REPEATS, ABSENT, MOST_REPEATS, MOST_ABSENT, CHANGES, LOWEST, HIGHEST, TROUBLE, SINCE = range(
+    10
+)
 
+EDGE = 0.02  # share of its range within which a sensor is at an end of it
 MARGIN = 3  # times the longest run seen in health
 SHORTEST_STUCK = 8
 SHORTEST_ROUNDED = 30  # of a sensor that often repeats itself
@@ -29,7 +32,7 @@ ENOUGH_CHANGES = 30  # a sensor that has changed less often may rest for any tim
 
 @dataclass
 class Screen:
-    memory: Floats  # [U, S, 8]
+    memory: Floats  # [U, S, 10]
 
     @classmethod
     def create(cls, units: int, sensors: int) -> "Screen":
@@ -65,13 +68,15 @@ def learn_habits(readings: Singles) -> Floats:
     if len(starts) < ENOUGH_CHANGES:
         return habits
     runs, levels = np.diff(starts, append=len(values)), values[starts]
-    for end, value in (FLOOR, levels.min()), (CEILING, levels.max()):
-        if runs[levels == value].max() > 2:  # it saturates there
-            habits[end] = value
+    edge = EDGE * np.ptp(values)
+    if runs[levels <= values.min() + edge].max() > 2:  # it saturates there, or is turned off
+        habits[FLOOR] = values.min() + edge
+    if runs[levels >= values.max() - edge].max() > 2:
+        habits[CEILING] = values.max() - edge
     runs = runs[(levels > habits[FLOOR]) & (levels < habits[CEILING])]
     if len(runs) >= ENOUGH_CHANGES:
         shortest = SHORTEST_STUCK if np.mean(runs > 1) < 0.02 else SHORTEST_ROUNDED
-        habits[STUCK_AFTER] = max(shortest, MARGIN * _longest(runs))
+        habits[STUCK_AFTER] = max(shortest, MARGIN * _longest(runs) + 5)
         usual = np.quantile(runs, 0.999, method="lower") - 1
         habits[USUAL_REPEATS] = (
             usual if shortest == SHORTEST_STUCK else max(usual, shortest / MARGIN)
@@ -80,9 +85,10 @@ def learn_habits(readings: Singles) -> Floats:
 
 
 def _longest(runs: Ints) -> float:
-    """The longest run, leaving out one or two that dwarf all others: those were faults."""
+    """The longest run. One or two that dwarf the others were faults, unless they were the rule."""
     top = np.sort(runs)[-3:]
-    return float(top[top <= 10 * top[0]].max())
+    odd = top > 10 * top[0]
+    return float(top[-1] if top[odd].sum() > runs.sum() / 4 else top[~odd].max())
 
 
 @compiled
@@ -111,16 +117,26 @@ def _screen(
                         memory[u, s, MOST_ABSENT] = absent
                     memory[u, s, ABSENT] = 0
                     if x == memory[u, s, LAST] and memory[u, s, CHANGES] > 0:
-                        if habits[u, s, FLOOR] != x and habits[u, s, CEILING] != x:
-                            memory[u, s, REPEATS] += 1
+                        floor, ceiling = habits[u, s, FLOOR], habits[u, s, CEILING]
+                        if learning:
+                            floor, ceiling = memory[u, s, LOWEST], memory[u, s, HIGHEST]
+                            edge = EDGE * (ceiling - floor)
+                            floor, ceiling = floor + edge, ceiling - edge
+                        memory[u, s, REPEATS] += floor < x < ceiling
                     else:
-                        repeats = max(memory[u, s, MOST_REPEATS], memory[u, s, REPEATS])
-                        memory[u, s, MOST_REPEATS] = repeats
+                        if x < memory[u, s, LOWEST] or memory[u, s, CHANGES] == 0:
+                            memory[u, s, LOWEST] = x
+                        if x > memory[u, s, HIGHEST] or memory[u, s, CHANGES] == 0:
+                            memory[u, s, HIGHEST] = x
+                        # A run that ends by itself soon after the limit was a rest.
+                        repeats = memory[u, s, REPEATS]
+                        if repeats < 2 * habits[u, s, STUCK_AFTER]:
+                            memory[u, s, MOST_REPEATS] = max(memory[u, s, MOST_REPEATS], repeats)
                         memory[u, s, REPEATS] = 0
                         memory[u, s, CHANGES] += 1
                         memory[u, s, SINCE] = index[r]
                     memory[u, s, LAST] = x
-                    limit = habits[u, s, STUCK_AFTER]
+                    limit = max(habits[u, s, STUCK_AFTER], 2 * memory[u, s, MOST_REPEATS])
                     if learning and memory[u, s, CHANGES] >= ENOUGH_CHANGES:
                         limit = 2 * MARGIN * (memory[u, s, MOST_REPEATS] + 1)
                         limit = max(limit, SHORTEST_WHILE_LEARNING)

@@ -28,7 +28,7 @@ STREAK, AGE, ONSET = range(3)
 _single = np.float32
 RATES = 1 / np.array(WINDOWS, _single)
 # The most that one reading counts for, in lines. No lone reading decides, nor a lone swing.
-CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [w / 40] for w in WINDOWS], _single)
+CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [w**0.5 / 3.5] for w in WINDOWS], _single)
 ZERO, HALF, ONE, TINY = (_single(x) for x in (0, 0.5, 1, 1e-20))
 FAST_RATE, MEDIUM_RATE, BASELINE_RATE = _single(1 / 3), _single(1 / 20), _single(1 / 20)
 RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the line
@@ -42,11 +42,12 @@ class Lines:
     line: Singles  # [windows, ASPECTS, N] how far above ``usual``, in the sensor's units
     usual: Singles  # [ASPECTS, N] the normal size of noise and swing; 0 for the others
     band: Singles  # [N] how far the residual strays in health; 0 if the series is not watched
+    grip: Singles  # [N] beyond this, a step is not followed by its baseline
 
     @classmethod
     def unwatched(cls, series: int) -> "Lines":
         line = np.full((len(WINDOWS), ASPECTS, series), np.inf, _single)
-        return cls(line, np.zeros((ASPECTS, series), _single), np.zeros(series, _single))
+        return cls(line, np.zeros((ASPECTS, series), _single), *np.zeros((2, series), _single))
 
     def put(self, series: Ints, part: "Lines") -> None:
         for name, array in vars(self).items():
@@ -98,7 +99,7 @@ class Windows:
         work = np.empty((ASPECTS + 6, len(self.score)), _single)
         return _advance(
             start, end, rows.index, rows.values, rows.slack, rows.seen, rows.needs,
-            lines.line, lines.usual, lines.band, faulty, leaks, confirm,
+            lines.line, lines.usual, lines.band, lines.grip, faulty, leaks, confirm,
             self.shares, self.smooth, self.score, self.over, self.clocks, work, scores,
         )  # fmt: skip
 
@@ -171,7 +172,7 @@ def _trace(
 @compiled
 def _advance(
     start: int, end: int, index: Ints, values: Singles, slack: Singles, seen: Singles, needs: Ints,
-    line: Singles, usual: Singles, band: Singles, faulty: Ints, leaks: Singles, confirm: int,
+    line: Singles, usual: Singles, band: Singles, grip: Singles, faulty: Ints, leaks: Singles, confirm: int,
     shares: Singles, smooth: Singles, score: Singles, over: Bools, clocks: Floats,
     work: Singles, scores: Singles,
 ) -> tuple[int, bool]:  # fmt: skip
@@ -188,7 +189,7 @@ def _advance(
             for i in range(series):
                 work[LASTING, i] += size * leaks[f, i]
                 work[PASSING, i] += size * leaks[f, i]
-        _aspects(work, smooth, over, band)
+        _aspects(work, smooth, over, grip)
         for a in range(ASPECTS):
             widen = LASTING if a == 0 else PASSING
             for i in range(series):
