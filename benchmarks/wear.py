@@ -16,7 +16,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from stillwatch_engine.wear import Tracker, gate, local
+from stillwatch_engine.wear import Tracker, local
 from stillwatch_engine.wear.gamma import Increments
 from stillwatch_engine.wear.paths import Paths
 from stillwatch_engine.wear.study import study
@@ -45,6 +45,10 @@ def table(*heads):
     return lambda *cells: print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def default(paths, places, count=None):
+    return study(paths, places, clusters=count).clustering
+
+
 def error(found, labels):
     """The share of paths in the wrong cluster; paths in surplus clusters count as wrong."""
     return np.mean(found.labels != labels)
@@ -57,7 +61,8 @@ def clusters(arguments, rng):
     for processes in (HARD, EASY):
         errors, curves = {}, []
         for _ in range(arguments.runs):
-            steps, places, labels = paper_paths(rng, processes)
+            paths, places, labels = paper_paths(rng, processes)
+            steps = Increments.of(*paths.steps())
 
             def paper(reach, size, steps=steps, places=places):
                 return local.classify(steps, local.neighbourhoods(steps, places, reach, size), 2)
@@ -66,7 +71,7 @@ def clusters(arguments, rng):
             for name, found in {
                 "paper's method, 32 neighbours": paper("neighbours", 32),
                 "paper's method, radius chosen": local.tune(steps, places, 2, "radius")[0],
-                "default, K chosen": gate.cluster(steps, places),
+                "default, K chosen": default(paths, places),
             }.items():
                 errors.setdefault(name, []).append(error(found, labels))
         curve = 100 * np.mean(curves, axis=0)
@@ -87,7 +92,7 @@ def counts(arguments, rng):
     cases = {"1": [SLOW], "2, hard": HARD, "2, easy": EASY, "3": [(32, 2), (21, 1.6), SLOW]}
     for name, processes in cases.items():
         chosen = [
-            len(gate.cluster(*paper_paths(rng, processes)[:2]).pace) for _ in range(arguments.runs)
+            len(default(*paper_paths(rng, processes)[:2]).pace) for _ in range(arguments.runs)
         ]
         row(name, f"{100 * np.mean(np.array(chosen) == len(processes)):.1f}")
 
@@ -107,8 +112,8 @@ def covariates(arguments, rng):
     for name, change in changes.items():
         errors = [
             [
-                error(gate.cluster(steps, change(places, noise), count), labels)
-                for (steps, places, labels), count in ((hard, 2), (hard, None), (easy, None))
+                error(default(paths, change(places, noise), count), labels)
+                for (paths, places, labels), count in ((hard, 2), (hard, None), (easy, None))
             ]
             for hard, easy, noise in runs
         ]
@@ -226,11 +231,7 @@ def speed(arguments, rng):
         "Paths of 4 steps", "One process, ms", "surpyval, ms", "Whole analysis, s", "µs a path"
     )
     for count in (100, 1000, 10_000, 100_000)[: 3 if arguments.quick else 4]:
-        places = rng.uniform(0, 10, (count, 2))
-        shape, rate = np.array(HARD)[(places[:, 0] > 8.25 - (places[:, 1] / 4) ** 3) * 1].T
-        levels = rng.gamma(1.4 * shape, 1 / rate, (4, count)).cumsum(0)
-        levels = np.vstack([np.zeros(count), levels]).T.ravel()
-        paths = Paths(np.arange(count).repeat(5), np.tile(1.4 * np.arange(5), count), levels)
+        paths, places, _ = paper_paths(rng, HARD, count)
 
         def ours(paths=paths):
             return Increments.of(*paths.steps()).fit(np.ones(len(paths)))

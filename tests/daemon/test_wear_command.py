@@ -94,6 +94,7 @@ def test_a_noisy_history_is_cut_at_its_cleanings(wear):
     level = 100 + 50 * np.concatenate(cycles) + rng.normal(0, 1, 3400)
     paths = wear(enumerate(level), "--limit", 150, "--json", head="time,value")["paths"]
     assert [path["path"] for path in paths] == [f"wear #{cycle}" for cycle in (1, 2, 3, 4)]
+    assert [path["ended"] for path in paths] == [True, True, True, False]
     assert paths[3]["remaining_life"]["p50"] == pytest.approx(1000 * (1 - cycles[3][-1]), rel=0.2)
 
 

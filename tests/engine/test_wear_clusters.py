@@ -6,7 +6,7 @@ from scipy import optimize, stats
 
 from stillwatch_engine.wear import gate, local
 from stillwatch_engine.wear.gamma import Increments
-from support.wear import paper_paths
+from support.wear import paper_steps
 
 SLOW = (12.5, 1.25)
 HARD, EASY = [(18, 1.5), SLOW], [(24.5, 1.75), SLOW]
@@ -40,26 +40,26 @@ def test_shape_likelihood_is_the_dirichlet_one():
 
 @pytest.mark.parametrize(("reach", "size"), [("radius", 1.75), ("neighbours", 30)])
 def test_neighbourhoods_match_brute_force(reach, size):
-    steps, places, _ = paper_paths(np.random.default_rng(0), HARD)
+    steps, places, _ = paper_steps(np.random.default_rng(0), HARD)
     distance = np.linalg.norm(places[:, None] - places, axis=2)
     bound = size if reach == "radius" else np.sort(distance)[:, 7:8]  # 8 paths of 4 increments
     assert (local.neighbourhoods(steps, places, reach, size).toarray() == (distance <= bound)).all()
 
 
 def test_a_path_is_its_own_neighbour_among_equal_covariates():
-    steps, places, _ = paper_paths(np.random.default_rng(0), HARD)
+    steps, places, _ = paper_steps(np.random.default_rng(0), HARD)
     near = local.neighbourhoods(steps, 0 * places, "neighbours", 8).toarray()
     assert (near.diagonal() == 1).all() and (near.sum(1) == 2).all()
 
 
 def test_huge_neighbourhoods_are_refused():
-    steps, places, _ = paper_paths(np.random.default_rng(0), HARD, 5000)
+    steps, places, _ = paper_steps(np.random.default_rng(0), HARD, 5000)
     with pytest.raises(ValueError, match="make them smaller"):
         local.neighbourhoods(steps, places, "radius", 20)
 
 
 def test_homogeneity_is_equation_6():
-    _, places, labels = paper_paths(np.random.default_rng(0), HARD)
+    _, places, labels = paper_steps(np.random.default_rng(0), HARD)
     distance = np.linalg.norm(places[:, None] - places, axis=2)
     closeness = np.exp(-((distance / 2) ** 2)) * (distance < 2)
     direct = (closeness * (labels[:, None] == labels)).sum() / closeness.sum()
@@ -67,7 +67,7 @@ def test_homogeneity_is_equation_6():
 
 
 def test_tuning_trades_likelihood_for_homogeneity():
-    steps, places, labels = paper_paths(np.random.default_rng(1), HARD)
+    steps, places, labels = paper_steps(np.random.default_rng(1), HARD)
     found, tuning = local.tune(steps, places, 2, "radius")
     assert tuning.likelihood[0] == 1 > tuning.likelihood[-1]
     assert tuning.homogeneity[0] < tuning.homogeneity[-1]
@@ -78,7 +78,7 @@ def test_tuning_trades_likelihood_for_homogeneity():
 def test_the_gate_beats_the_published_method_which_beats_no_covariates():
     rng, errors = np.random.default_rng(2), []
     for _ in range(60):
-        steps, places, labels = paper_paths(rng, HARD)
+        steps, places, labels = paper_steps(rng, HARD)
         published = [
             local.classify(steps, local.neighbourhoods(steps, places, "radius", radius), 2)
             for radius in (0, 1.75)
@@ -92,19 +92,19 @@ def test_the_gate_beats_the_published_method_which_beats_no_covariates():
 @pytest.mark.parametrize("processes", [[SLOW], HARD, [(32, 2), (21, 1.6), SLOW]])
 def test_the_number_of_clusters_is_found(processes):
     for seed in range(4):
-        found = gate.cluster(*paper_paths(np.random.default_rng(seed), processes)[:2])
+        found = gate.cluster(*paper_steps(np.random.default_rng(seed), processes)[:2])
         assert found.pace == pytest.approx([a / b for a, b in processes[::-1]], rel=0.05)
         assert found.membership.sum(0) == pytest.approx(1)
 
 
 def test_useless_covariates_do_no_harm():
     rng = np.random.default_rng(3)
-    steps, places, _ = paper_paths(rng, EASY)
+    steps, places, _ = paper_steps(rng, EASY)
     useless = np.column_stack([rng.normal(size=(100, 2)), np.full(100, 0.1)])
     without = gate.cluster(steps, places[:, :0]).membership
     assert gate.cluster(steps, useless).membership == pytest.approx(without, abs=0.05)
 
 
 def test_many_paths_are_clustered_through_a_sample():
-    steps, places, labels = paper_paths(np.random.default_rng(4), HARD, 4000)
+    steps, places, labels = paper_steps(np.random.default_rng(4), HARD, 4000)
     assert np.mean(gate.cluster(steps, places).labels != labels) < 0.015

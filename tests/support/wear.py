@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from stillwatch_engine.observations import Observations
 from stillwatch_engine.settings import Indicator, Settings
 from stillwatch_engine.wear.gamma import Increments
+from stillwatch_engine.wear.paths import Paths
 
 DAY = 1440  # rows
 FIRST = 1_780_272_000 // 60  # the index of the first row
@@ -16,7 +17,7 @@ FIRST = 1_780_272_000 // 60  # the index of the first row
 def paper_paths(rng, processes, count=100):
     """The paper's experiment for two (shape, rate) pairs; one or three share the square evenly.
 
-    Gives the increments, the covariates and the true labels, 0 being the last process.
+    Gives the paths, the covariates and the true labels, 0 being the last process.
     """
     places = rng.uniform(0, 10, (count, 2))
     if len(processes) == 2:
@@ -25,8 +26,14 @@ def paper_paths(rng, processes, count=100):
         labels = (places[:, 0] * len(processes) / 10).astype(int)
     shape, rate = np.array(processes[::-1])[labels].T
     growths = rng.gamma(1.4 * shape[:, None], 1 / rate[:, None], (count, 4))
-    steps = Increments.of(np.arange(count).repeat(4), np.full(4 * count, 1.4), growths.ravel())
-    return steps, places, labels
+    levels = np.pad(growths.cumsum(1), ((0, 0), (1, 0))).ravel()
+    paths = Paths(np.arange(count).repeat(5), np.tile(1.4 * np.arange(5), count), levels)
+    return paths, places, labels
+
+
+def paper_steps(rng, processes, count=100):
+    paths, places, labels = paper_paths(rng, processes, count)
+    return Increments.of(*paths.steps()), places, labels
 
 
 @dataclass

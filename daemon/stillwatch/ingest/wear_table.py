@@ -12,7 +12,7 @@ from stillwatch.ingest.history.model import NO_TIME, ReadOptions
 from stillwatch.ingest.history.table import Table, read_table
 from stillwatch.ingest.history.vocabulary import counted, listed
 from stillwatch.times import MICRO
-from stillwatch_engine.arrays import Floats, Ints
+from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.settings import DAY
 from stillwatch_engine.wear.paths import Paths, run_starts
 from stillwatch_engine.wear.tidying import resets, starts_from_zero
@@ -30,6 +30,7 @@ class PathTable:
     names: list[str]
     paths: Paths  # dates become days since 1970
     dated: bool
+    cleaned: Bools  # [N] the table shows the cleaning that ended the path
     covariates: Floats  # [N, C] each path's mean
     covariate_names: list[str]
     choices: list[bool]  # the covariate is 1 where a column holds a certain word
@@ -82,7 +83,9 @@ def read_paths(
             f"Averaged {counted(int(sizes[sizes > 1].sum()), 'row')} that share a path and time."
         )
     paths = Paths(number[starts], time[rows][starts], np.add.reduceat(value[rows], starts) / sizes)
-    paths, names = _cut_at_cleanings(table, paths, [names[code] for code in codes])
+    cuts = resets(paths)
+    paths, names = _cut(table, paths, [names[code] for code in codes], cuts)
+    cleaned = np.isin(paths.last + 1, cuts)
     columns = _covariates(table, wanted, rows, paths.path.repeat(sizes))
     if not dated and (zeroed := starts_from_zero(paths)):
         table.note("Took paths that have no reading at time 0 to start from 0 then.")
@@ -105,6 +108,7 @@ def read_paths(
         names=[name for name, kept in zip(names, long, strict=True) if kept],
         paths=paths.select(long),
         dated=dated,
+        cleaned=cleaned[long],
         covariates=np.column_stack(values) if values else np.empty((long.sum(), 0)),
         covariate_names=list(columns),
         choices=[choice for _, choice in columns.values()],
@@ -165,8 +169,7 @@ def _times(table: Table, names: list[str], path: str | None) -> tuple[Floats, bo
     return np.where(micros == NO_TIME, np.nan, micros / (DAY * MICRO)), True
 
 
-def _cut_at_cleanings(table: Table, paths: Paths, names: list[str]) -> tuple[Paths, list[str]]:
-    cuts = resets(paths)
+def _cut(table: Table, paths: Paths, names: list[str], cuts: Ints) -> tuple[Paths, list[str]]:
     if not len(cuts):
         return paths, names
     table.note(

@@ -19,6 +19,7 @@ _BENDS = np.linspace(-5, 5, 100)
 _PRIOR = np.exp(-0.5 * ((_BENDS - 0.7) / 1.2) ** 2) + 0.005
 _STEADY_ODDS = 2.5
 _CLEAR_ODDS = 3.0  # at which a warp is applied
+_SLIGHT = 0.035  # a warp that moves no level further is left among the doubts
 DOUBTS = 64
 _BANDS = 8
 
@@ -54,8 +55,8 @@ def fit_warp(paths: Paths) -> Warp:
     edges, times = [], []
     for path in range(len(blocks)):
         time, level = blocks.one(path)
-        bands, level = min(_BANDS, len(time) - 1), np.sort(level)
-        if bands >= 2 and level[-1] > max(level[0], 0) + 0.01:
+        bands, level = min(_BANDS, max(len(time) // 2, 2)), np.sort(level)
+        if len(time) > 2 and level[-1] > max(level[0], 0) + 0.01:
             edge = np.linspace(max(level[0], 0), level[-1], bands + 1)
             edges.append(np.pad(edge, (0, _BANDS - bands), mode="edge"))
             times.append(np.diff(np.interp(edges[-1], level, time)))
@@ -83,7 +84,9 @@ def fit_warp(paths: Paths) -> Warp:
     warp = Warp()
     if bent.sum() > _CLEAR_ODDS * steady:
         knee = bent.sum(1).argmax()
-        warp = Warp(float(bent[knee] @ _BENDS / bent[knee].sum()), float(_KNEES[knee]))
+        best = Warp(float(bent[knee] @ _BENDS / bent[knee].sum()), float(_KNEES[knee]))
+        levels = np.linspace(0, 1, 11)
+        warp = best if abs(best(levels) - levels).max() > _SLIGHT else warp
     low = min(float(edge[:, 0].min()), 0.8)
     return _doubted(warp, bent, steady, low, min(float(edge.max()), (1 + low) / 2))
 

@@ -105,7 +105,7 @@ def _fans(
     scale = DAY if table.dated else 1.0
     for at in most_urgent(summary, _MOST_FANS):
         path, now = summary.paths[at], table.paths.time[table.paths.last[at]]
-        if not path.remaining_life or summary.limit is None:
+        if path.ended or not path.remaining_life or summary.limit is None:
             continue
         ahead = fan(now, path.level, path.remaining_life, found.clean, summary.limit, found.warp)
         if ahead:
@@ -115,6 +115,7 @@ def _fans(
                 charts.band(times, ahead.late, ahead.early, "90% range", colour),
                 charts.line(times, ahead.middle, "forecast", colour, dash="dot"),
                 charts.line(time * scale, level, "readings", colour),
+                _headroom(times[0], found.clean, summary.limit),
             ]
             figure = charts.figure(
                 traces,
@@ -125,6 +126,11 @@ def _fans(
             )
             figures.append((path.path, figure))
     return figures
+
+
+def _headroom(x: float, clean: float, limit: float) -> charts.Part:
+    """An unseen point beyond the limit, which keeps its label in view."""
+    return charts.points([x], [limit + 0.08 * (limit - clean)], opacity=0, hoverinfo="skip")
 
 
 def _tuning(curves: Curves) -> charts.Figure:

@@ -26,6 +26,7 @@ class WearPath(Struct):
     cluster: int
     probability: float
     level: float
+    ended: bool  # by a cleaning, or so long before the table does that no forecast matters
     remaining_life: Life | UnsetType | None = UNSET  # with a limit; None if it cannot be told
     due: datetime | UnsetType = UNSET  # with dates: the last time plus the median life
 
@@ -64,14 +65,22 @@ def summarise(table: PathTable, found: Study, limit: float | None) -> Summary:
         )
         clusters.append(Cluster(shape, shape / pace, pace, len(own), dict(typical)))
     sure = np.minimum(clustering.membership.max(0), 1)
-    columns = table.names, labels.tolist(), sure.tolist(), found.level.tolist()
+    ends, ended = table.paths.time[table.paths.last], table.cleaned
+    if table.dated and found.lives is not None:
+        ended = ended | (ends + found.lives[:, 2] + table.paths.typical_duration / 4 < ends.max())
+    columns = table.names, labels.tolist(), sure.tolist(), found.level.tolist(), ended.tolist()
     paths = [WearPath(*row) for row in zip(*columns, strict=True)]
     if limit is not None:
         lives = [None] * len(paths) if found.lives is None else found.lives.tolist()
-        ends = table.paths.time[table.paths.last].tolist()
-        for path, life, end in zip(paths, lives, ends, strict=True):
+        for path, life, end in zip(paths, lives, ends.tolist(), strict=True):
             path.remaining_life = Life(*life) if life else None
-            if table.dated and life and life[1] > 0 and end + life[1] < _FARTHEST:
+            if (
+                table.dated
+                and life
+                and life[1] > 0
+                and not path.ended
+                and end + life[1] < _FARTHEST
+            ):
                 due = datetime.fromtimestamp(0, UTC) + timedelta(days=end + life[1])
                 path.due = due.replace(microsecond=0)
     tuning = found.tuning
@@ -82,7 +91,7 @@ def summarise(table: PathTable, found: Study, limit: float | None) -> Summary:
         direction="falling" if found.falling else "rising",
         time_unit="day" if table.dated else None,
         headline=words.headline(found),
-        findings=words.conditions(table, found) + words.lives(table, found, limit),
+        findings=words.conditions(table, found) + words.lives(table, found, limit, ended),
         cautions=words.cautions(found),
         tuning=Curves(
             tuning.reach,
@@ -97,10 +106,11 @@ def summarise(table: PathTable, found: Study, limit: float | None) -> Summary:
 
 
 def most_urgent(summary: Summary, most: int) -> list[int]:
-    """Positions of paths: those still running by their earliest end, then the others."""
+    """Positions of paths: those still running by their time left, then the others."""
 
     def urgency(at: int) -> float:
-        life = summary.paths[at].remaining_life
-        return life.p05 if life and life.p50 > 0 else np.inf
+        path = summary.paths[at]
+        life = path.remaining_life
+        return life.p50 if life and life.p50 > 0 and not path.ended else np.inf
 
     return sorted(range(len(summary.paths)), key=urgency)[:most]

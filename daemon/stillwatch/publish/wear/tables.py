@@ -31,10 +31,10 @@ def path_rows(summary: Summary, most: int) -> list[list[str]]:
     for at in most_urgent(summary, most):
         path = summary.paths[at]
         row = [path.path, str(path.cluster), f"{path.probability:.0%}", number(path.level)]
-        if (life := path.remaining_life) and life.p95 > 0:
+        if (life := path.remaining_life) and life.p95 > 0 and not path.ended:
             row += [number(bound, 3) for bound in (life.p50, life.p05, life.p95)]
         elif forecast:
-            row += ["reached" if life else UNKNOWN, "", ""]
+            row += ["ended" if life and life.p95 else "reached" if life else UNKNOWN, "", ""]
         rows.append(row + [f"{path.due:%Y-%m-%d %H:%M}" if path.due else ""] * dated)
     return rows
 

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from stillwatch.ingest.wear_table import PathTable
 from stillwatch.publish.pages.rendering import number
-from stillwatch_engine.arrays import Floats
+from stillwatch_engine.arrays import Bools, Floats
 from stillwatch_engine.wear.study import Study
 
 _FEW_PATHS = 3
@@ -23,8 +23,8 @@ def headline(found: Study) -> str:
     faster = (
         f"{number(ratio, 2)} times as fast as" if ratio >= 1.5 else f"{ratio - 1:.0%} faster than"
     )
-    which = ("faster", "other") if len(pace) == 2 else ("fastest", "slowest")
-    return f"{len(pace)} clusters: the {which[0]} wears {faster} the {which[1]}"
+    which = ("one", "other") if len(pace) == 2 else ("the fastest", "slowest")
+    return f"{len(pace)} clusters: {which[0]} wears {faster} the {which[1]}"
 
 
 def conditions(table: PathTable, found: Study) -> list[str]:
@@ -56,7 +56,7 @@ def conditions(table: PathTable, found: Study) -> list[str]:
     return [f"These paths show no clear link between the rate of wear and {' or '.join(names)}."]
 
 
-def lives(table: PathTable, found: Study, limit: float | None) -> list[str]:
+def lives(table: PathTable, found: Study, limit: float | None, ended: Bools) -> list[str]:
     if limit is None:
         return ["Give --limit to learn how long each path has left."]
     if found.reason:
@@ -67,8 +67,9 @@ def lives(table: PathTable, found: Study, limit: float | None) -> list[str]:
     if done := count - len(running):
         who = f"{done:,} of {count:,} paths" if count > 1 else "It"
         said.append(f"{who} {'has' if done == 1 else 'have'} reached the limit of {limit:g}.")
-    if len(running):
-        first = running[found.lives[running, 1].argmin()]
+    if len(running := running[~ended[running]]):
+        ends = table.paths.time[table.paths.last[running]] * table.dated
+        first = running[(ends + found.lives[running, 1]).argmin()]
         soon, likely, late = (number(bound, 3) for bound in found.lives[first])
         who = f"Next is path {table.names[first]}, which" if count > 1 else "It"
         said.append(
