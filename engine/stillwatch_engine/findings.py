@@ -31,6 +31,7 @@ class Evidence:
     since: float
     observed: float | None = None
     expected: float | None = None
+    episode: int = 0  # goes up when a sensor that is already blamed takes another, distinct step
 
 
 @dataclass(frozen=True)

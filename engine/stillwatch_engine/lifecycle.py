@@ -1,14 +1,14 @@
 """Turns successive verdicts into the events that people are told about.
 
 Invariants: an alert's first event is ``firing`` and its last is ``resolved``; in between it fires
-again only when it blames a sensor that it has not blamed before; and its events follow from the
-verdicts alone, so the same inputs give the same events under the same ids.
+again only when it blames a sensor that it has not blamed before, or one that has taken another
+step; and its events follow from the verdicts alone, so the same inputs give the same ids.
 
 =========  ==================  =====================
 standing   in the verdict      event
 =========  ==================  =====================
 no         yes                 firing
-yes        with a new sensor   firing, as an update
+yes        with news           firing, as an update
 yes        otherwise           none
 yes        no                  resolved
 =========  ==================  =====================
@@ -30,6 +30,7 @@ class Event:
     finding: Finding
     blamed: tuple[str, ...] = ()  # every sensor that the alert has blamed so far
     added: tuple[str, ...] = ()  # the sensors that make this event an update
+    episodes: dict[str, int] = field(default_factory=dict)  # the last told of each sensor
     reason: str | None = None  # why it resolved, unless the unit simply came back
 
     @property
@@ -39,7 +40,7 @@ class Event:
 
     @property
     def id(self) -> str:
-        return _digest(self.alert_id, self.status, self.blamed)
+        return _digest(self.alert_id, self.status, self.blamed, sum(self.episodes.values()))
 
 
 @dataclass
@@ -55,12 +56,22 @@ class Lifecycle:
         events = []
         for key, finding in found.items():
             sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
+            episodes = {item.sensor: item.episode for item in finding.evidence if item.episode}
             if (last := self.standing.get(key)) is None:
-                event = Event(self.group, "firing", verdict.time, verdict.time, finding, sensors)
-            elif added := tuple(name for name in sensors if name not in last.blamed):
-                blamed = last.blamed + added
+                time = verdict.time
+                event = Event(self.group, "firing", time, time, finding, sensors, (), episodes)
+            elif added := tuple(
+                name
+                for name in sensors
+                if name not in last.blamed or episodes.get(name, 0) > last.episodes.get(name, 0)
+            ):
                 event = replace(
-                    last, time=verdict.time, finding=finding, blamed=blamed, added=added
+                    last,
+                    time=verdict.time,
+                    finding=finding,
+                    blamed=tuple(dict.fromkeys(last.blamed + added)),
+                    added=added,
+                    episodes=last.episodes | {name: episodes.get(name, 0) for name in added},
                 )
             else:
                 continue

@@ -23,6 +23,13 @@ def test_one_fault_is_one_alert_and_a_second_sensor_is_told_once():
     assert len({e.id for e in events}) == 3
 
 
+def test_another_step_of_a_blamed_sensor_is_told_once():
+    again = Finding("drift", "a", 0.0, (Evidence("x", "low", 5.0, episode=1),))
+    first, update = play([finding("x")], [again], [finding("x")], [again])
+    assert (update.added, update.blamed, update.alert_id) == (("x",), ("x",), first.alert_id)
+    assert update.id != first.id
+
+
 def test_a_fault_that_returns_is_a_new_alert_and_ids_are_repeatable():
     verdicts = [finding("x")], [], [finding("x")]
     first, _, second = play(*verdicts)
