@@ -26,11 +26,11 @@ Dissimilarities = dict[str, list[Dissimilarity]]  # by unit
 WearViews = dict[str, wear.View]  # by indicator
 
 
-def measure(comparisons: Iterable[Comparison]) -> Dissimilarities:
+def measure(comparisons: Iterable[Comparison], *, separate: bool = True) -> Dissimilarities:
     """This is the slow step. A pair of twins is fitted once, and listed under both."""
     results: Dissimilarities = defaultdict(list)
     for it in comparisons:
-        found, window = it.measure(), duration_label(it.window)
+        found, window = it.measure() if separate else it.measure_pooled(), duration_label(it.window)
         sides = [(it.unit, it.against), (it.against, it.unit)]
         for unit, against in sides[:1] if it.against == PAST else sides:
             results[unit].append(

@@ -1,7 +1,7 @@
 """Feeds one group's history to a monitor, and keeps what the outputs need."""
 
-from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
 
@@ -37,26 +37,17 @@ def run(monitor: Monitor, history: History, advance: Callable[[int], None]) -> R
     settings = monitor.settings
     steps: list[Step] = []
     events: list[Event] = []
-    lines: dict[str, dict[str, dict[str, Line]]] = defaultdict(lambda: defaultdict(dict))
-    latest: Dissimilarities = {}
-
-    def note_dissimilarities() -> Dissimilarities:
-        results = measure(monitor.windows.comparisons())
-        for unit, figures in results.items():
-            for it in figures:
-                line = lines[unit][it.against].setdefault(it.window, Line(time=[], value=[]))
-                line.time.append(monitor.clock)
-                line.value.append(it.pooled)
-        return results
-
+    fits: list[tuple[float, Future[Dissimilarities]]] = []
     parts = in_time_order(history, settings.units, settings.channels, DISSIMILARITY_POINTS)
-    for part in chain(parts, [NO_READINGS]):
-        for step in monitor.feed(part, finish=part is NO_READINGS):
-            steps.append(step)
-            events += step.events
-        events += run_waiting_jobs(monitor)
-        latest = note_dissimilarities()
-        advance(len(part))
+    with ThreadPoolExecutor(1) as pool:  # the fits release the GIL
+        for part in chain(parts, [NO_READINGS]):
+            for step in monitor.feed(part, finish=part is NO_READINGS):
+                steps.append(step)
+                events += step.events
+            events += run_waiting_jobs(monitor)
+            fit = pool.submit(measure, monitor.windows.comparisons(), separate=False)
+            fits.append((monitor.clock, fit))
+            advance(len(part))
     if not steps:
         return None
     return Run(
@@ -65,6 +56,18 @@ def run(monitor: Monitor, history: History, advance: Callable[[int], None]) -> R
         np.concatenate([step.judgement.past for step in steps]),
         np.concatenate([step.judgement.twin for step in steps]),
         events,
-        {unit: dict(against) for unit, against in lines.items()},
-        latest,
+        _lines([(time, fit.result()) for time, fit in fits]),
+        fits[-1][1].result(),
     )
+
+
+def _lines(fits: list[tuple[float, Dissimilarities]]) -> dict[str, dict[str, dict[str, Line]]]:
+    lines: dict[str, dict[str, dict[str, Line]]] = {}
+    for time, results in fits:
+        for unit, figures in results.items():
+            for it in figures:
+                windows = lines.setdefault(unit, {}).setdefault(it.against, {})
+                line = windows.setdefault(it.window, Line(time=[], value=[]))
+                line.time.append(time)
+                line.value.append(it.pooled)
+    return lines

@@ -35,17 +35,18 @@ def in_time_order(
     times = np.concatenate([unit.times for unit in found])
     owner = np.repeat([units.index(unit.name) for unit in found], [len(it.times) for it in found])
     values = np.concatenate(
-        [unit.values[:, [unit.tags.index(name) for name in channels]] for unit in found]
+        [unit.values.take([unit.tags.index(name) for name in channels], axis=1) for unit in found]
     )
+    numbers = np.arange(len(units) * len(channels)).reshape(len(units), -1)
     order = np.argsort(times, kind="stable")
     size = max(1, min(CELLS_AT_ONCE // len(channels), -(-len(order) // pieces)))
     for start in range(0, len(order), size):
         rows = order[start : start + size]
-        block = values.take(rows, axis=0)
-        known = np.isfinite(block)
-        yield Readings(
-            channel=(owner[rows, None] * len(channels) + np.arange(len(channels)))[known],
-            time=np.broadcast_to(times[rows, None], block.shape)[known],
-            value=block[known],
-            lasting=np.zeros(np.count_nonzero(known), bool),
+        block = Readings(
+            channel=numbers.take(owner[rows], axis=0).ravel(),
+            time=times[rows].repeat(len(channels)),
+            value=values.take(rows, axis=0).ravel(),
+            lasting=np.zeros(len(rows) * len(channels), bool),
         )
+        known = np.isfinite(block.value)
+        yield block if known.all() else block[known]

@@ -1,13 +1,15 @@
 """A live comparison, copied out of the windows so that it can be measured elsewhere."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from stillwatch_engine.arrays import Ints
 from stillwatch_engine.markov import sliding
-from stillwatch_engine.markov.counts import default_order
-from stillwatch_engine.markov.dissimilarity import Dissimilarity, dissimilarity
+from stillwatch_engine.markov.counts import Counts, default_order
+from stillwatch_engine.markov.dissimilarity import Dissimilarity, dissimilarity, pooled
+from stillwatch_engine.markov.partition import fit
 from stillwatch_engine.markov.symbols import ENOUGH_COVER
 
 PAST = "past"
@@ -30,8 +32,16 @@ class Comparison:
 
     def measure(self) -> Dissimilarity:
         """Fit the partitions. This shares nothing with the windows, and changes nothing."""
-        a, b = (sliding.project(side, self.slots, self.order) for side in (self.ours, self.theirs))
-        return dissimilarity(a, b, self.alpha)
+        return dissimilarity(*self._counts(), self.alpha)
+
+    def measure_pooled(self) -> Dissimilarity:
+        """The same without the separate form, which takes two more fits."""
+        a, b = self._counts()
+        return Dissimilarity(pooled(a, b, fit(a + b, self.alpha)), None)
+
+    def _counts(self) -> tuple[Counts, Counts]:
+        project = partial(sliding.project, slots=self.slots, order=self.order)
+        return project(self.ours), project(self.theirs)
 
 
 def common_ground(ours: Ints, theirs: Ints, slots: int, fewest: int) -> tuple[int, int] | None:
