@@ -1,5 +1,5 @@
 # Any Debian-like base with Python 3.11 or newer will do. Add @sha256:… to pin it byte for byte.
-ARG BASE=docker.io/library/python:3.11.13-slim-bookworm
+ARG BASE=python:3.11.13-slim-bookworm
 
 FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1

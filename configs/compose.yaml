@@ -27,7 +27,7 @@ services:
 
   prometheus:
     <<: *hardened
-    image: docker.io/prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.5.0
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
@@ -40,7 +40,7 @@ services:
 
   grafana:
     <<: *hardened
-    image: docker.io/grafana/grafana:12.1.1
+    image: grafana/grafana:12.1.1
     restart: unless-stopped
     environment:
       PROMETHEUS_URL: http://prometheus:9090
@@ -56,7 +56,7 @@ services:
   mosquitto:
     <<: *hardened
     profiles: [demo]
-    image: docker.io/library/eclipse-mosquitto:2.0.22
+    image: eclipse-mosquitto:2.0.22
     user: mosquitto
     volumes:
       - ./demo/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro

@@ -131,7 +131,7 @@ class Words:
             sentences.append(f"Also affected: {_listed(rest)}")
         if self.event.added:
             added = _listed([self._tag(name)[0] for name in self.event.added])
-            sentences.append(f"This adds {added} to the alert of {self._at(self.event.started)}")
+            sentences.append(f"New in the alert of {self._at(self.event.started)}: {added}")
         if finding.kind == "shared_cause":
             sentences.append("The units still agree, so the cause is one that they share")
         elif finding.kind == "twins_differ":
