@@ -63,6 +63,14 @@ def test_noise_spoils_neither_shape_nor_rate():
     assert np.std(found.level - paths.level[paths.last]) < 0.3
 
 
+def test_noise_that_never_turns_the_readings_back_is_still_seen():
+    rng = np.random.default_rng(7)
+    paths = gamma_paths(rng, 20, 30, shape=100, rate=100)
+    assert not analyse(paths).noisy
+    found = analyse(paths.at(paths.level + rng.normal(0, 0.15, 600)))
+    assert found.noisy and found.clustering.shape == pytest.approx([100], rel=0.35)
+
+
 def test_the_data_decide_on_the_warp():
     paths = gamma_paths(np.random.default_rng(3), 10, 30, shape=10, rate=300)
     assert fit_warp(paths).bend == 0

@@ -67,7 +67,7 @@ def cluster(
 
     evidence, membership, expected = fitted(clusters or 1)
     # Few paths with many steps each still carry much information, hence the floor.
-    penalty = np.log(max(count, 8))
+    penalty = np.log(max(count, 40 if one_shape else 8))
     for size in range(2, 0 if clusters else min(MOST_CLUSTERS, count) + 1):
         larger = fitted(size)
         loyalty = _LOYALTY * ((size <= incumbent) * 2 - 1) if incumbent else 0

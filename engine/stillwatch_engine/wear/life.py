@@ -23,6 +23,7 @@ _LATTICE = np.arange(DRAWS) * 95 ** np.arange(7)[:, None]  # Korobov's, in seven
 UNIFORM = (_LATTICE + np.array([[0], [97], [211], [331], [53], [419], [277]])) % DRAWS / DRAWS
 UNIFORM += 0.5 / DRAWS
 NORMAL = ndtri(UNIFORM)
+_UNSEEN = np.expm1(0.4 * NORMAL[3]) / 0.4  # a level errs mostly by a jump too recent to show
 _DOUBT = (UNIFORM[4] * DOUBTS).astype(int)
 
 # Relative variances of pace among the paths of one cluster, and their prior weights.
@@ -109,7 +110,7 @@ class Fleet:
         root = np.maximum(1 + spread * (NORMAL[1] - spread), 0.05)
         rate = (alpha / beta).take(drawn) * root * root * root
         level = paths.level[chosen, None]
-        margin = np.maximum(1 - level - paths.level_error[chosen, None] * NORMAL[3], 0)
+        margin = np.maximum(1 - level - paths.level_error[chosen, None] * _UNSEEN, 0)
         life = _passage(rate * margin) / shape.take(drawn - rows * len(shape))
 
         learned = (paths.level + paths.start) @ paths.growth / (2 * paths.growth.sum())

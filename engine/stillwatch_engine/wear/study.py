@@ -142,7 +142,7 @@ def _scale(paths: Paths, limit: float | None) -> tuple[bool, float, float]:
     if growth == 0:
         raise ValueError("the values neither rise nor fall, so there is no wear to analyse")
     sign = np.sign(growth)
-    noisy = bool(np.mean(sign * paths.steps()[2] <= 0) > _STALLED)
+    noisy = bool(np.mean(sign * paths.steps()[2] <= 0) > _STALLED) or _zigzags(paths)
     if noisy:
         paths = paths.blocks(paths.typical_duration / 100)[0]
     clean = sign * np.quantile(sign * paths.level[paths.first], 0.25)
@@ -154,6 +154,20 @@ def _scale(paths: Paths, limit: float | None) -> tuple[bool, float, float]:
             f"limit of {limit:g}; give a limit {'above' if sign > 0 else 'below'} that"
         )
     return noisy, float(clean), float(limit - clean)
+
+
+def _zigzags(paths: Paths) -> bool:
+    """Noise makes a long step follow a short one, even where it never turns the readings back."""
+    path, steps, growths = paths.steps()
+    ratio = growths / steps * (paths.duration / (np.bincount(path, abs(growths)) + 1e-200))[path]
+    ratio = abs(ratio) - 1
+    pairs = (path[1:] == path[:-1]) & (paths.last - paths.first >= 8)[path[1:]]
+    left, right = np.clip(ratio[1:][pairs], -3, 3), np.clip(ratio[:-1][pairs], -3, 3)
+    if len(left) < 20 or left @ left < 1e-12:
+        return False
+    # Taking out each path's own pace makes the correlation −1/n by itself.
+    correlation = left @ right / (left @ left) + len(np.unique(path[1:][pairs])) / len(left)
+    return bool(correlation < -max(0.15, 3.5 / np.sqrt(len(left))))
 
 
 def _exact_scatter(steps: Increments, near: float | None) -> Scatter | None:

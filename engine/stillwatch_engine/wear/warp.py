@@ -55,6 +55,8 @@ def fit_warp(paths: Paths) -> Warp:
     edges, times = [], []
     for path in range(len(blocks)):
         time, level = blocks.one(path)
+        if len(time) > 8:  # a path that was ended for its level ends on a jump, as if speeding up
+            time, level = time[:-1], level[:-1]
         bands, level = min(_BANDS, max(len(time) // 2, 2)), np.sort(level)
         if len(time) > 2 and level[-1] > max(level[0], 0) + 0.01:
             edge = np.linspace(max(level[0], 0), level[-1], bands + 1)
