@@ -37,6 +37,7 @@ def case_of(simulator: str, scenario: Scenario, label: str = "") -> Case:
         LEARN_DAYS * ROWS_PER_DAY,
         conditions=plant.CONDITIONS if scenario.load_changes or scenario.fouling else (),
         indicators=(wear,) if scenario.fouling else (),
+        stopped_when=plant.STOPPED_WHEN if scenario.fouling or scenario.stops else None,
     )
     name = f"{simulator} seed {scenario.seed} {label}".strip()
     return make_case(name, settings, recording.values, recording.running)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stillwatch_engine.drift.cases import Case
 from stillwatch_engine.drift.layout import layout_of
 from stillwatch_engine.drift.reference import Reference, Stretches
 from stillwatch_engine.settings import Settings
@@ -12,7 +13,7 @@ Array = np.ndarray[Any, Any]
 
 
 def channel_names(settings: Settings) -> list[tuple[bool, str]]:
-    """A tag keeps its readings whether it is a sensor or a condition; an indicator is its formula."""
+    """A tag keeps its readings as a sensor or as a condition. An indicator is its formula."""
     tags = [(False, tag) for tag in settings.sensors + settings.conditions]
     return tags + [(True, indicator.expression) for indicator in settings.indicators]
 
@@ -67,13 +68,17 @@ def consequences(old: Settings, new: Settings, learned: list[str]) -> list[str]:
             for sensor in new.sensors
             if sensor not in old.sensors
         ]
-        labels = [f"Condition {name}" for name in new.conditions]
-        labels += [f"Wear indicator {indicator.name}" for indicator in new.indicators]
         notes += [
-            f"{label} is not in the reference of {kept}, and explains nothing until a rebaseline."
-            for label, name in zip(labels, channel_names(new)[len(new.sensors) :], strict=True)
-            if name not in channel_names(old)
+            f"Condition {name} is not in the reference of {kept}, and explains nothing until you "
+            "rebaseline."
+            for name in new.conditions
+            if name not in old.sensors + old.conditions
         ]
         if new.learn != old.learn:
             notes.append(f"{kept}: the reference is kept; the new length applies to a rebaseline.")
     return notes
+
+
+def survives(case: Case, tag: str, settings: Settings) -> bool:
+    tags = settings.conditions if case.kind == "operating_point" else settings.sensors
+    return tag in tags and case.unit in (None, *settings.units)

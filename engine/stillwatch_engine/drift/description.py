@@ -37,7 +37,7 @@ def describe(settings: Settings, model: Model, stretches: Stretches, unit: int) 
     done = stretches.done.tolist() + [learned] * len(settings.conditions)
     views = []
     for c, name in enumerate(settings.sensors + settings.conditions):
-        low, high = model.ranges[unit, c].tolist()
+        low, high = model.profile.ranges[unit, c].tolist()
         if not done[c]:
             views.append(SensorView(name, "learning"))
         elif np.isnan(low) or detectable[c] == np.inf:

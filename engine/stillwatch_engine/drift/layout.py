@@ -1,8 +1,8 @@
 """Where each residual and each statistic lies in the detector's arrays.
 
 A *series* is one sensor's residual in one *block*. Each unit has three blocks, its views of its own
-past, and each pair of twins has one. After the blocks come the conditions of each unit, as series of
-their own. A statistic is one *aspect* of a series in one *window*.
+past, and each pair of twins has one. After the blocks come the conditions of each unit, as series
+of their own. A statistic is one *aspect* of a series in one *window*.
 """
 
 from functools import cache
@@ -34,7 +34,6 @@ class Layout:
         ring = {(u, (u + reach) % units) for u in range(units) for reach in (1, 2)}
         self.pairs = sorted({(min(pair), max(pair)) for pair in ring if pair[0] != pair[1]})
         self.channels = sensors + conditions + indicators
-        self.explaining = range(sensors, self.channels)
         blocks = np.arange((units * VIEWS + len(self.pairs)) * sensors).reshape(-1, sensors)
         # The numbers of the series: [U, VIEWS, S], [pairs, S] and [U, C].
         self.own: Ints = blocks[: units * VIEWS].reshape(units, VIEWS, sensors)
@@ -55,17 +54,10 @@ class Layout:
         self.needs[:, self.conditions] = channel[:, sensors : sensors + conditions]
         for series, pair in zip(self.between, self.pairs, strict=True):
             self.needs[:, series] = channel[list(pair), :sensors]
-        # The score that each series counts towards: u is against the past, U + u against twins.
-        self.counts: Ints = self.needs // self.channels
-        self.counts[:, self.between] += units
-        self.counts = self.counts[:, : blocks.size].copy()
 
     def of_sensor(self, unit: int, sensor: int) -> Ints:
         """Every series that measures this sensor."""
         return np.flatnonzero((self.needs == unit * self.channels + sensor).any(axis=0))
-
-    def of_unit(self, unit: int) -> Ints:
-        return np.flatnonzero((self.needs // self.channels == unit).any(axis=0))
 
 
 _shared = cache(Layout)

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, Floats, Singles
+from stillwatch_engine.arrays import Bools, Singles
 from stillwatch_engine.compiled import compiled
+from stillwatch_engine.drift.lines import Lines
+from stillwatch_engine.drift.profile import Profile
 from stillwatch_engine.drift.sparse import Sparse
-from stillwatch_engine.drift.windows import Lines
 
 FADING = np.float32(1 - 1 / 48)  # of a doubt, each row after its cause has gone
 RESTART_DOUBT = 1.5  # in normal bands, just after a stop
@@ -20,16 +21,11 @@ RESTART_DOUBT = 1.5  # in normal bands, just after a stop
 
 @dataclass
 class Model:
-    centre: Floats  # [U, channels]
-    leaps: Floats  # [U, channels] changes from one row to the next that may be glitches
-    rates: Floats  # [channels, 4] of the filters
-    habits: Floats  # [U, S, 5] for screening
-    ranges: Floats  # [U, channels, 2] the normal band; NaN without a reference
+    profile: Profile
     weights: Sparse  # inputs to the N series, then to the axes
     offsets: Singles
     reach: Singles  # [axes] how far from zero each went in the reference
-    waits: Singles  # [U * channels, 2] rows usually missing, and rows until nothing is known
-    slack: Sparse  # doubts (missing inputs, axes, then a restart of each unit) to [2 N]
+    slack: Sparse  # doubts (missing inputs, each unit's restart, then the axes) to [2 N]
     leaks: Singles  # [U, S, N] how much of a sensor's error reaches each series
     unlike: Singles  # [U, S, N] how far twins may differ in a common move that was never seen
     lines: Lines
@@ -48,8 +44,8 @@ class Model:
         series = len(self.lines.band)
         doubts = np.empty((len(lingering), rows), np.float32)
         _doubt(
-            unseen.reshape(-1, rows), self.waits, sums[series:], self.reach, stopped,
-            lingering, doubts,
+            unseen.reshape(-1, rows), self.profile.waits.reshape(-1, 2), sums[series:],
+            self.reach, stopped, lingering, doubts,
         )  # fmt: skip
         return sums[:series], self.slack.times(doubts)
 
@@ -66,10 +62,10 @@ def _doubt(
             doubts[c, r] = np.sqrt(min(max(unseen[c, r] - usual, zero) * pace, one))
     for a in range(len(axes)):
         for r in range(rows):
-            doubts[len(unseen) + a, r] = max(abs(axes[a, r]) - reach[a], zero)
+            doubts[len(unseen) + stopped.shape[1] + a, r] = max(abs(axes[a, r]) - reach[a], zero)
     for u in range(stopped.shape[1]):
         for r in range(rows):
-            doubts[len(unseen) + len(axes) + u, r] = RESTART_DOUBT if stopped[r, u] else 0.0
+            doubts[len(unseen) + u, r] = RESTART_DOUBT if stopped[r, u] else 0.0
     for d in range(len(doubts)):
         doubt, raised = lingering[d], False
         for r in range(rows):

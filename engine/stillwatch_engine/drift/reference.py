@@ -21,6 +21,12 @@ def thinning(learn: int) -> int:
     return -(-learn // MOST_ROWS)
 
 
+def grouped(first: Ints, last: Ints, chosen: Bools) -> dict[tuple[int, int], Ints]:
+    """The ``chosen`` sensors, by their first and last index."""
+    spans = sorted(set(zip(first[chosen].tolist(), last[chosen].tolist(), strict=True)))
+    return {(a, b): np.flatnonzero(chosen & (first == a) & (last == b)) for a, b in spans}
+
+
 @dataclass
 class Stretches:
     """For each sensor, the indices of its first and last reference row."""
@@ -45,6 +51,9 @@ class Stretches:
             self.first[sensors & (self.rows == 0)] = index[0]
             self.last[sensors] = index[-1]
             self.rows[sensors] += len(index)
+
+    def learned(self) -> dict[tuple[int, int], Ints]:
+        return grouped(self.first, self.last, self.done)
 
     def spans(self) -> set[tuple[int, int]]:
         return set(zip(self.first.tolist(), self.last.tolist(), strict=True))

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints, Singles
-from stillwatch_engine.drift.calibration import BLOCKS, ordinary_peak
-from stillwatch_engine.drift.filters import TAPS, Filters, rates
+from stillwatch_engine.drift.calibration import BLOCKS, ordinary
+from stillwatch_engine.drift.filters import TAPS, Filters
+from stillwatch_engine.drift.profile import FEWEST_READINGS, Profile
 from stillwatch_engine.drift.screening import Screen
-from stillwatch_engine.drift.windows import UNSEEN
 from stillwatch_engine.settings import Settings
 
-FEWEST_READINGS = 10
 RUN_DOWN = 10  # rows before a stop in which the unit may already be winding down
 
 
@@ -20,35 +19,22 @@ class Sample:
     index: Ints  # [n]
     inputs: Floats  # [channels, TAPS, n]
     seen: Singles  # [n, channels]
-    unseen: Singles  # [channels, n]
     known: Bools  # [channels] has enough readings
     varies: Bools  # [channels] known and not constant
 
     @classmethod
-    def of(
-        cls,
-        settings: Settings,
-        index: Ints,
-        values: Singles,
-        centre: Floats,
-        leaps: Floats,
-        habits: Floats,
-    ) -> "Sample":
+    def of(cls, settings: Settings, index: Ints, values: Singles, profile: Profile) -> "Sample":
+        """``profile`` is that of this unit alone."""
         sensors, rows = len(settings.sensors), len(index)
-        table = values.astype(float)[:, None]
+        table, every = values.astype(float)[:, None], np.ones((rows, 1), bool)
         readings = np.ascontiguousarray(table[:, :, :sensors])
-        everything = np.ones((rows, 1), bool)
-        table[:, :, :sensors] = Screen.create(1, sensors).apply(
-            index, everything, readings, ~np.isnan(readings), habits[None]
-        )[0]
-        inputs, unseen, seen = Filters.create(1, len(centre)).apply(
-            index, everything, table, centre[None], leaps[None], rates(settings)
-        )
-        known = (seen[:, 0] != UNSEEN).sum(axis=0) >= FEWEST_READINGS
-        varies = known & (
-            np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)
-        )
-        whole = cls(index, inputs[0].astype(float), seen[:, 0], unseen[0], known, varies)
+        screen, filters = Screen.create(1, sensors), Filters.create(1, values.shape[1])
+        fresh = ~np.isnan(readings)
+        table[:, :, :sensors] = screen.apply(index, every, readings, fresh, profile.habits)[0]
+        inputs, _, seen = filters.apply(index, every, ~every, table, profile)
+        known = (~np.isnan(table[:, 0])).sum(axis=0) >= FEWEST_READINGS
+        varies = known & (profile.spread[0] > 0)
+        whole = cls(index, inputs[0].astype(float), seen[:, 0], known, varies)
         if settings.stopped_when is None:
             return whole
         stops = np.flatnonzero(np.diff(index) > max(settings.settle, RUN_DOWN))
@@ -59,10 +45,8 @@ class Sample:
         return self[~rows] if 0 < rows.sum() <= len(rows) // 4 else self
 
     def __getitem__(self, rows: Bools | Ints) -> "Sample":
-        return Sample(
-            self.index[rows], self.inputs[..., rows], self.seen[rows], self.unseen[:, rows],
-            self.known, self.varies,
-        )  # fmt: skip
+        inputs = self.inputs[..., rows]
+        return Sample(self.index[rows], inputs, self.seen[rows], self.known, self.varies)
 
     @property
     def columns(self) -> Floats:
@@ -79,8 +63,8 @@ def upsets(residuals: Floats) -> Bools:
     rows = residuals.shape[1]
     size = np.abs(residuals - np.median(residuals[:, :: 1 + rows // 1000], axis=1, keepdims=True))
     peaks = np.maximum.reduceat(size, np.arange(BLOCKS) * rows // BLOCKS, axis=1)
-    ordinary = ordinary_peak(peaks.T)[:, None]
-    gross = ((size > ordinary) & (ordinary > 0)).any(axis=0)
+    highest = (peaks * ordinary(peaks.T).T).max(axis=1, keepdims=True)
+    gross = ((size > highest) & (highest > 0)).any(axis=0)
     # The filters remember an upset for a while.
     after = min(48, rows // 50)
     return np.convolve(gross, np.ones(after + 3))[2 : rows + 2] > 0

@@ -55,16 +55,20 @@ class Screen:
         return usable, live, changes[:count]
 
 
+def while_learning() -> Floats:
+    return np.array([np.nan, np.inf, np.inf, -np.inf, np.inf])
+
+
 def learn_habits(readings: Singles) -> Floats:
     """The limits for one sensor, from its reference readings (NaN where it gave none)."""
     seen = np.flatnonzero(~np.isnan(readings))
-    habits = np.array([np.inf, np.inf, np.inf, -np.inf, np.inf])
+    habits = while_learning()
+    habits[USUAL_REPEATS] = np.inf
     if len(seen) < 2:
         return habits
     habits[MISSING_AFTER] = max(SHORTEST_MISSING, MARGIN * _longest(np.diff(seen)))
     values = readings[seen].astype(float)
-    steps = np.diff(values)
-    starts = np.flatnonzero(np.r_[True, steps != 0])
+    starts = np.flatnonzero(np.r_[True, np.diff(values) != 0])
     if len(starts) < ENOUGH_CHANGES:
         return habits
     runs, levels = np.diff(starts, append=len(values)), values[starts]

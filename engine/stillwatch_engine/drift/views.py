@@ -8,6 +8,7 @@ twins       the difference of two units' levels, given both's conditions and mea
 ==========  ===========================================================================
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +19,8 @@ from stillwatch_engine.drift.ridge import Ridge
 from stillwatch_engine.drift.sample import Sample, taps_of
 from stillwatch_engine.settings import Settings
 
-RELATION_TAPS = [0, 2, 3, 4]
-INNOVATION_TAPS = [0, 1, 2]
-COMMON_TRUST = 0.2
+RELATION_TAPS, INNOVATION_TAPS = [0, 2, 3, 4], [0, 1, 2]  # of the sensors
+COMMON_TRUST = 0.2  # prior size of a difference in what twins share, beside one in conditions
 ALIKE = 0.7  # correlation from which the twins' mean of a sensor stands for their common feed
 
 
@@ -29,6 +29,10 @@ class View:
     weights: Floats  # [T, columns]
     offsets: Floats  # [T]
     held_out: Floats  # [T, n]
+
+    @classmethod
+    def joined(cls, views: Sequence["View"]) -> "View":
+        return cls(*map(np.concatenate, zip(*(vars(view).values() for view in views), strict=True)))
 
     def residuals(self, columns: Floats) -> Floats:
         return self.weights @ columns + self.offsets[:, None]
@@ -62,12 +66,12 @@ def shared_sensors(settings: Settings, first: Sample, second: Sample) -> Ints:
     return sensors[alike]
 
 
-def twin_view(settings: Settings, first: Sample, second: Sample, difference: Floats) -> View:
-    """``difference`` [T, columns of both] makes the targets. Twins are taken to move alike unless
+def twin_view(settings: Settings, first: Sample, second: Sample, level: Floats) -> View:
+    """``level`` [T, columns] makes each unit's targets. Twins are taken to move alike unless
     the reference shows otherwise, so a change of feed that it never showed cancels too.
     """
     both, width = np.vstack([first.columns, second.columns]), len(first.columns)
-    each = np.eye(2 * width)
+    each, difference = np.eye(2 * width), np.hstack([level, -level])
     shared = taps_of(shared_sensors(settings, first, second))[:, 2:].ravel()
     conditions = np.union1d(*(explaining(settings, sample)[1] for sample in (first, second)))
     conditions = taps_of(conditions).ravel()

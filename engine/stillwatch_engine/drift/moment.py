@@ -1,0 +1,92 @@
+"""What the windows say at one row: how far each sensor is out, and how twins compare."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.drift.layout import LEVEL, NOISE, Layout
+from stillwatch_engine.drift.model import Model
+from stillwatch_engine.drift.windows import FORCE, RELEASE, Windows
+from stillwatch_engine.settings import Settings
+
+UNEVEN = 1.3  # how much more strongly one twin may feel a common cause than the other
+CAP = 1.5  # the highest share of the shortest window; beyond it, FORCE tells the size
+
+
+@dataclass(frozen=True)
+class Moment:
+    settings: Settings
+    layout: Layout
+    model: Model
+    windows: Windows
+    index: int
+    running: Bools  # [U, S] the unit is running, and the sensor is neither stuck nor missing
+    stopped: Bools  # [U]
+    taps: Floats  # [U, channels, TAPS] the present value, and the recent past
+
+    def sizes(self, series: Ints | int) -> Floats:
+        """[windows, ASPECTS, ...] shares of the line; of noise and swing, only a rise."""
+        shares = self.windows.shares[..., series].astype(float)
+        shares[:, NOISE:] = np.maximum(shares[:, NOISE:], 0)
+        return shares
+
+    def strength(self, series: Ints | int) -> float:
+        return max(float(self.windows.score[series].max()), self._force(series))
+
+    def twins(self, unit: int, sensor: int) -> dict[int, int]:
+        """The twins that can vouch for a sensor now, and the series that compares each."""
+        between = self.layout.between[:, sensor].tolist()
+        return {
+            twin: between[pair]
+            for twin, pair in self.layout.twins[unit].items()
+            if self.running[twin, sensor] and self.model.lines.band[between[pair]]
+        }
+
+    def apart(self, unit: int, sensor: int) -> float:
+        """How far a sensor is from its twins, if that is worth mentioning."""
+        sizes = [self.strength(series) for series in self.twins(unit, sensor).values()]
+        apart = float(np.median(sizes)) if sizes else 0.0
+        return apart if apart >= RELEASE else 0.0
+
+    def direct(self, unit: int, sensor: int) -> float:
+        """The evidence that no other sensor's fault can have caused."""
+        return max(self.strength(self.layout.own[unit, LEVEL, sensor]), self.apart(unit, sensor))
+
+    def rank(self, unit: int, sensor: int) -> float:
+        return self.strength(self.layout.own[unit, :, sensor]) + self.direct(unit, sensor)
+
+    def plain_series(self, unit: int, sensor: int) -> Ints:
+        """The series that measure a sensor without leaning on its neighbours; its level first."""
+        return np.array([self.layout.own[unit, LEVEL, sensor], *self.twins(unit, sensor).values()])
+
+    def abrupt(self, unit: int, sensor: int) -> float:
+        """How far the sensor itself is out in the short windows."""
+        return float(np.abs(self.sizes(self.plain_series(unit, sensor))[:2]).max())
+
+    def lead(self, pair: int, sensor: int) -> float:
+        """By how many lines the first twin is further from its past than the second, in the
+        statistics in which they differ.
+        """
+        apart = np.abs(self.sizes(self.layout.between[pair, sensor]))
+        telling = apart >= RELEASE * min(apart.max(), 1)
+        own = [self.layout.own[unit, :, sensor] for unit in self.layout.pairs[pair]]
+        sizes, forces = [np.abs(self.sizes(s))[telling] for s in own], [self._force(s) for s in own]
+        first, second = (
+            max((sizes[a] - UNEVEN * sizes[b]).max(), forces[a] - UNEVEN * forces[b] - 1, 0)
+            for a, b in ((0, 1), (1, 0))
+        )
+        return float(first - second)
+
+    def echo(self, unit: int, twin: int, sensor: int) -> float:
+        """The twin's share of the line in the statistic in which the unit has its highest."""
+        mine, theirs = (
+            self.sizes(self.layout.own[unit, :, sensor]),
+            self.layout.own[twin, :, sensor],
+        )
+        peak = np.unravel_index(np.abs(mine).argmax(), mine.shape)
+        uncapped = max(self._force(theirs) / CAP, 1)
+        return float(self.sizes(theirs)[peak] * np.sign(mine[peak]) * uncapped)
+
+    def _force(self, series: Ints | int) -> float:
+        return float(self.windows.smooth[FORCE, series].max()) - 0.5

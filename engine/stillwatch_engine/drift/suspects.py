@@ -1,0 +1,104 @@
+"""Who moved? The rules that turn series over their lines into suspects.
+
+=====================  =====================  ==============  =========================
+unit against its past  twin against its past  the two twins   finding
+=====================  =====================  ==============  =========================
+moved                  steady, or absent      any             drift
+moved                  moved alike            agree           shared_cause
+unclear                unclear                apart           twins_differ, until clear
+=====================  =====================  ==============  =========================
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stillwatch_engine.drift.cases import Cases
+from stillwatch_engine.drift.layout import LEVEL, SHIFT, SWING
+from stillwatch_engine.drift.moment import Moment
+from stillwatch_engine.findings import Kind
+
+CLEAR_LEAD = 0.25  # lines by which one twin must be further from its past than the other
+ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
+SUPPORT = 0.7  # score from which a series bears out another that is over its line
+GROSS = 2.0  # score that needs no support
+BUSY = 1.6  # lines by which all twins must swing, since a run of batches makes them swing too
+
+
+@dataclass
+class Suspects:
+    # For each finding that is due, the unit and rank of each sensor.
+    ranked: dict[tuple[Kind, int | None], dict[int, tuple[float, int]]] = field(
+        default_factory=dict
+    )
+    apart: list[tuple[int, int]] = field(default_factory=list)  # pair and sensor; no culprit yet
+    unclear: bool = False  # some unit has left its past, and it is not yet known why
+
+    def add(self, now: Moment, kind: Kind, unit: int, sensor: int) -> None:
+        sensors = self.ranked.setdefault((kind, unit if kind == "drift" else None), {})
+        sensors[sensor] = max(sensors.get(sensor, (0, 0)), (now.rank(unit, sensor), unit))
+
+
+def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
+    """``waited``: a common cause has had the time to reach every twin."""
+    layout, over, found = now.layout, now.windows.over, Suspects()
+    own, between = over[layout.own].any(axis=1) & now.running, over[layout.between]
+    drifting = [cases.named("drift", unit) for unit in now.settings.units]
+    for sensor in np.flatnonzero(own.any(axis=0) | between.any(axis=0)).tolist():
+        name = now.settings.sensors[sensor]
+        for number, pair in enumerate(layout.pairs):
+            if between[number, sensor] and not any(name in drifting[unit] for unit in pair):
+                history = bool(drifting[pair[0]]) - bool(drifting[pair[1]])
+                if (lead := _lead(now, number, sensor, history)) and abs(lead) >= CLEAR_LEAD:
+                    found.add(now, "drift", pair[0] if lead > 0 else pair[1], sensor)
+                else:
+                    found.apart.append((number, sensor))
+        shared = name in cases.named("shared_cause", None)
+        for unit in np.flatnonzero(own[:, sensor]).tolist():
+            if name in drifting[unit]:
+                continue
+            twins = now.twins(unit, sensor)
+            sound = {twin: series for twin, series in twins.items() if name not in drifting[twin]}
+            if kind := _cause(now, unit, sensor, sound or twins, shared, waited):
+                found.add(now, kind, unit, sensor)
+            else:
+                found.unclear = True
+    return found
+
+
+def _lead(now: Moment, pair: int, sensor: int, history: int) -> float:
+    """Of twins that differ: positive if it is the first that moved, negative if the second."""
+    units, between, score = now.layout.pairs[pair], now.layout.between[pair], now.windows.score
+    if not now.running[list(units), sensor].all():
+        return 0
+    others = [[s for s in now.twins(u, sensor).values() if s != between[sensor]] for u in units]
+    if all(others):  # the odd one out differs from the rest too
+        odd = float(np.median(score[others[0]]) - np.median(score[others[1]]))
+        if abs(odd) > ALIKE * max(score[between[sensor]], 1):
+            return odd
+    if abs(lead := now.lead(pair, sensor)) >= CLEAR_LEAD:
+        return lead
+    # One fault may show more clearly in another sensor, or have been found already.
+    leads = [now.lead(pair, s) for s in np.flatnonzero(score[between] >= SUPPORT).tolist()]
+    return float(sum(leads) / max(len(leads), 1) ** 0.5 + 1.5 * CLEAR_LEAD * history)
+
+
+def _cause(
+    now: Moment, unit: int, sensor: int, twins: dict[int, int], shared: bool, waited: bool
+) -> Kind | None:
+    """Why a unit has left its past, or None if that is not clear yet."""
+    if not twins:
+        return "shared_cause" if shared else "drift"
+    own = now.layout.own[unit, :, sensor]
+    if (strength := now.strength(own)) < SUPPORT:
+        return None
+    echo = float(np.median([now.echo(unit, twin, sensor) for twin in twins]))
+    apart = float(np.median(now.windows.score[list(twins.values())]))
+    sizes = np.abs(now.sizes(own))
+    if echo >= ALIKE * strength:
+        sizes[:, SWING] /= BUSY
+        together = sizes.max() >= 1 and echo >= SUPPORT and apart < max(1, echo)
+        return "shared_cause" if together else None
+    plain = strength >= GROSS or sizes[:, SHIFT, LEVEL].max() >= 1
+    supported = apart >= SUPPORT and strength >= 1
+    return "drift" if supported or (plain and waited and not shared) else None
