@@ -146,6 +146,26 @@ def test_a_change_of_load_is_no_cleaning(change):
     assert tracker.describe().units[NAME].life.p50 == pytest.approx(unit.life[20 * DAY], rel=0.6)
 
 
+@pytest.mark.parametrize("fault", [-9999.0, 0.0, 1e30, 110.0, np.nan, "feed"])
+def test_a_sensor_that_fails_for_hours_leaves_no_trace(fault):
+    unit = simulate(15, 3, load=0.2)
+    rows = unit.cleanings[1] + 5 * DAY
+    sound = follow(unit, rows=rows)[0].describe().units[NAME]
+    for end in unit.cleanings:
+        failed = unit.feed if fault == "feed" else unit.value
+        failed[end - 3 * DAY : end - 3 * DAY + 600] = -9999 if fault == "feed" else fault
+    view = follow(unit, rows=rows)[0].describe().units[NAME]
+    assert view.cleanings == sound.cleanings
+    assert vars(view.life) == pytest.approx(vars(sound.life), rel=0.15)
+
+
+def test_a_cleaning_hidden_in_an_outage_spoils_no_forecast():
+    unit = simulate(16, 3)
+    unit.value[unit.cleanings[0] - 7 * DAY : unit.cleanings[0] + 7 * DAY] = np.nan
+    growth = follow(unit)[0].describe().growth
+    assert growth == pytest.approx([1 / (15 * 86400)], rel=0.2)
+
+
 def test_regimes_follow_the_load():
     units = [simulate(seed, 5, days=30, fast=3, load=0.2) for seed in (5, 6)]
     tracker, right = Tracker.create(settings_for(2), 0), []

@@ -25,7 +25,7 @@ def judge(
     level, life = reading.level, reading.life
     if reading.past_limit is not None:
         level, life = reading.past_limit, Life(0.0, 0.0, 0.0)
-    # Early in a first cycle, a short p05 shows ignorance rather than wear.
+    # Early in the first cycles, a short p05 shows ignorance rather than wear.
     due = life is not None and life.p05 <= horizon and (reading.proven or life.p50 <= 2 * horizon)
     if not due:
         far = life is None or life.p05 > 3 * horizon

@@ -63,8 +63,8 @@ def least_drop(level: Floats) -> float:
     return max(_STOPPED_DROP, _DEVIATIONS * robust_sd(drops(level)))
 
 
-def find_steps(rows: Floats, level: Floats) -> list[float]:
-    """The start of the first row after each cleaning."""
+def find_steps(rows: Floats, level: Floats, lowest: float) -> list[float]:
+    """The start of the first row after each cleaning. None leaves the level below ``lowest``."""
     if len(level) < 2 * SIDE:
         return []
     drop, least, stopped = drops(level), least_drop(level), stops(rows)
@@ -85,7 +85,8 @@ def find_steps(rows: Floats, level: Floats) -> list[float]:
         before = np.quantile(level[max(previous, row - _BEFORE) : row], 0.25)
         after = level[row : row + _AFTER]
         returned = len(after) >= 2 * SIDE and -drops(after).min() > 0.7 * drop[row - SIDE]
-        lower = before - medians(after[:SIDE]) > least / 2 or drop[row - SIDE] > _SURE_DROP
-        if lower and not returned:
+        lower = before - medians(after[:SIDE]) > least / 2
+        lower |= at_stop and drop[row - SIDE] > _SURE_DROP
+        if lower and medians(after[:SIDE]) > lowest and not returned:
             found.append(int(row))
     return [float(rows[row, START]) for row in found]

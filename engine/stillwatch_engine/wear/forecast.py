@@ -11,26 +11,35 @@ from stillwatch_engine.wear.history import AGE, LEVEL, START
 from stillwatch_engine.wear.life import BOUNDS, NORMAL, UNIFORM, Fleet
 from stillwatch_engine.wear.model import Model, Reading, Record, Regimes, Swings, in_effort
 from stillwatch_engine.wear.scatter import Progress, progress
+from stillwatch_engine.wear.screening import HIGHEST, LOWEST, unbroken
 
 _REACHED = Life(0.0, 0.0, 0.0)
+_UNCLEAR = "too little history: no clear growth yet"
+_UNBELIEVABLE = "the readings are far outside the range from clean to the limit"
+_PROVEN = 3  # cleanings in the group
 _LOYALTY = 1.5  # log odds by which a unit stays in its cluster
 _STAY = -np.log(UNIFORM[5])
 
 
 def forecast(record: Record, model: Model, previous: tuple[Reading, ...]) -> tuple[Reading, ...]:
     scale, growth, regimes = model.scale, model.growth, model.regimes
-    readings, cycles = [], {}
+    readings, cycles, ended = [], {}, 0
     for unit, (rows, marks) in enumerate(zip(record.rows, record.marks, strict=True)):
-        reading = Reading(cycle=max(marks.cleanings(rows, scale.steps[unit]), default=0.0))
+        cleanings = marks.cleanings(rows, scale.steps[unit])
+        reading, ended = Reading(cycle=max(cleanings, default=0.0)), ended + len(cleanings)
         running = scale.running(record, unit)
         if len(running):
-            cycles[unit] = running, scale.shares(unit, running)
-            share, read = _recent(cycles[unit][1]), _recent(running[:, LEVEL])
+            shares = scale.shares(unit, running)
+            share, read = _recent(shares), _recent(running[:, LEVEL])
+            believable = LOWEST < share < HIGHEST
+            if believable and len((piece := unbroken(running, shares)[-1])[0]):
+                cycles[unit] = piece
+            reason = _UNCLEAR if believable or not growth else _UNBELIEVABLE
             reading = replace(
                 reading,
                 level=scale.clean + scale.span * share,
                 life=_REACHED if share >= 1 else None,
-                reason=None if share >= 1 else "too little history: no clear growth yet",
+                reason=None if share >= 1 else reason,
                 past_limit=read if (read - scale.clean) / scale.span >= 1 else None,
             )
         elif len(rows):
@@ -59,7 +68,7 @@ def forecast(record: Record, model: Model, previous: tuple[Reading, ...]) -> tup
             level=scale.clean + scale.span * share,
             life=_REACHED if share >= 1 else Life(*life.tolist()),
             reason=None,
-            proven=len(growth.finished.level) > 0,
+            proven=ended >= _PROVEN,
             cluster=_cluster(regimes, *cycle, previous[unit].cluster),
         )
     return tuple(readings)
@@ -70,10 +79,13 @@ def just_stepped(record: Record, model: Model) -> bool:
     scale = model.scale
     for unit, rows in enumerate(record.rows):
         rows = rows[-3 * SIDE :]
-        if len(rows) <= 2 * SIDE or max(scale.steps[unit], default=0) >= rows[0, START]:
+        rows = rows[rows[:, START].searchsorted(max(scale.steps[unit], default=0)) :]
+        if len(rows) < 2 * SIDE:
             continue
         shares, least = scale.shares(unit, rows).tolist(), scale.least_steps[unit]
-        earlier, before, now = (_recent(shares[: len(rows) - ago]) for ago in (2 * SIDE, SIDE, 0))
+        earlier, before, now = (
+            _recent(shares[: max(len(rows) - ago, SIDE)]) for ago in (2 * SIDE, SIDE, 0)
+        )
         if max(earlier, before) - now > least or now - before > 2 * least:
             return True
     return False

@@ -46,6 +46,7 @@ class Log:
     active: Bools  # [width]
     slot: int | None = None  # the open one; all before it are closed
     age: float = 0.0
+    last_running: float = 0.0  # in the last slot that had any
     folded: int = 0  # how many of the rows are coarse
 
     @classmethod
@@ -86,8 +87,11 @@ class Log:
         ages = np.cumsum(np.append(self.age, running))
         start = numbers[starts[:-1]] * slots.seconds + used[:-1].argmax(1) * step
         rows = np.column_stack([start, ages[:-1], running, *medians(grid[:, :-1])])
-        self.age = float(ages[-1])
-        self.rows = np.concatenate([self.rows, rows[~np.isnan(rows[:, LEVEL])]])
+        rows, self.age = rows[running > 0], float(ages[-1])
+        # The few minutes before a stop show the valves closing, and would count as much as an hour.
+        lengths = np.append(self.last_running, rows[:, RUNNING])
+        kept = (4 * lengths[1:] > lengths[:-1]) & ~np.isnan(rows[:, LEVEL])
+        self.rows, self.last_running = np.concatenate([self.rows, rows[kept]]), float(lengths[-1])
 
     def carried(self, old: Slots, new: Slots, conditions: list[int]) -> "Log":
         """A copy for other slots, with the conditions at these positions; -1 is a new one."""
@@ -99,6 +103,7 @@ class Log:
         if old == new:
             log.pending = np.pad(self.pending, ((0, 1), (0, 0)), constant_values=np.nan)[kept]
             log.slot, log.active = self.slot, self.active.copy()
+            log.last_running = self.last_running
         elif self.slot is not None:
             log.slot = int(np.ceil(self.closed(old) / new.seconds))
         return log

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillwatch_engine.arrays import Floats
+from stillwatch_engine.arrays import Bools, Floats
 from stillwatch_engine.wear.cleanings import stops
-from stillwatch_engine.wear.history import CONDITIONS, LEVEL, RUNNING, medians, robust_sd
+from stillwatch_engine.wear.history import CONDITIONS, LEVEL, medians, robust_sd
 
 _LAG = 3  # rows; long enough for a column to settle
 _LEAST_ROWS = 8
+_WILD = 10.0
 _PRIORS = np.array([1.0, 0.02, 0.05])  # of the three kinds of term, in spans for one deviation
 
 
@@ -23,20 +24,27 @@ class Gauge:
 
     usual: Floats  # [C]
     scale: Floats  # [C] infinite for a condition that plays no part
+    reach: Floats  # [C] a larger value, such as -9999, is a code for a failed sensor
 
     @classmethod
     def of(cls, conditions: Floats, columns: list[int]) -> "Gauge":
         usual, scale = np.zeros(conditions.shape[1]), np.full(conditions.shape[1], np.inf)
+        reach = scale.copy()
         for column in columns:
             known = conditions[~np.isnan(conditions[:, column]), column]
+            if len(known):
+                low, high = np.quantile(known, [0.05, 0.95])
+                reach[column] = _WILD * max(abs(low), abs(high)) or np.inf
+                known = known[abs(known) <= reach[column]]
             if len(known) and np.ptp(known) > 1e-9 * abs(known).max():
                 usual[column], scale[column] = known.mean(), known.std()
-        return cls(usual, scale)
+        return cls(usual, scale, reach)
 
     def away(self, rows: Floats) -> Floats:
-        away = (rows[:, CONDITIONS:] - self.usual) / self.scale
-        away[np.isnan(away)] = 0
-        return np.asarray(away)
+        return np.where(self.known(rows), (rows[:, CONDITIONS:] - self.usual) / self.scale, 0)
+
+    def known(self, rows: Floats) -> Bools:
+        return abs(rows[:, CONDITIONS:]) <= self.reach
 
 
 @dataclass(frozen=True)
@@ -65,16 +73,16 @@ def fit_load(rows: Floats, usable: list[int], span: float) -> Load:
     if len(rows) < _LEAST_ROWS or np.isinf(gauge.scale).all():
         return Load.none(len(gauge.usual))
     level, away = rows[:, LEVEL], gauge.away(rows)
-    middle = float(level.mean())
+    middle = float(medians(level))
     change = level[_LAG:] - level[:-_LAG]
     moved = away[_LAG:] - away[:-_LAG]
-    known = ~np.isnan(rows[:, CONDITIONS:])
+    known = gauge.known(rows)
     moved *= known[_LAG:] & known[:-_LAG]
     # A stop after which half of the wear is gone was a cleaning, whatever else changed with it.
     stopped = np.cumsum(stops(rows))
     kept = (stopped[_LAG:] == stopped[:-_LAG]) | (change / span > -0.5)
-    full = rows[:, RUNNING] >= medians(rows[:, RUNNING]) / 4  # less may be a valve closing
-    kept &= full[_LAG:] & full[:-_LAG]
+    sound = abs(level - middle) < 3 * abs(span)
+    kept &= sound[_LAG:] & sound[:-_LAG]
     ridge = np.append(0, np.repeat((_PRIORS * span) ** -2.0, len(gauge.usual)))
     weight, noise = kept * 1.0, max(robust_sd(change), 1e-4 * abs(span))
     for _ in range(5):

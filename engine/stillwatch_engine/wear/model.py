@@ -136,7 +136,7 @@ class Reading:
     cluster: int | None = None
     past_limit: float | None = None  # the recent level as read, if that is beyond the limit
     cycle: float = 0.0  # the time of the last cleaning
-    proven: bool = False  # the forecast rests on a finished cycle
+    proven: bool = False  # the forecast rests on several finished cycles
 
 
 def in_effort(cycles: list[tuple[Floats, Floats]], speeds: list[Floats]) -> Paths:

@@ -7,6 +7,7 @@ from stillwatch_engine.wear.cleanings import SIDE
 from stillwatch_engine.wear.model import Growth, Model, Record, Regimes, Scale, in_effort
 from stillwatch_engine.wear.regimes import find_regimes, swings
 from stillwatch_engine.wear.scatter import Progress, clarity, noisy_scatter, progress
+from stillwatch_engine.wear.screening import unbroken, without_upsets
 from stillwatch_engine.wear.warp import fit_warp
 
 _CYCLES = 24  # of each unit; older ones no longer describe the plant
@@ -14,15 +15,7 @@ _LEAST_ROWS = 36
 
 
 def refit(record: Record, scale: Scale, regimes: Regimes | None, recluster: bool) -> Model:
-    cycles, finished = [], []
-    for unit in range(len(record.rows)):
-        *ended, running = scale.cycles(record, unit)[-_CYCLES:]
-        # A row at either end may straddle a cleaning, and the newest rows may hold one that
-        # cannot be recognised yet.
-        for number, rows in enumerate([*(cycle[1:-1] for cycle in ended), running[1:-SIDE]]):
-            if len(rows) >= SIDE:
-                cycles.append((rows, scale.shares(unit, rows)))
-                finished.append(number < len(ended))
+    cycles, finished = _paths(record, scale)
     if max((len(rows) for rows, _ in cycles), default=0) < _LEAST_ROWS and sum(finished) < 2:
         return Model(scale)
 
@@ -48,3 +41,19 @@ def refit(record: Record, scale: Scale, regimes: Regimes | None, recluster: bool
         state = progress(paths, scatter)
     ended_state = Progress(*(values[np.array(finished)] for values in vars(state).values()))
     return Model(scale, regimes, Growth(warp, scatter, ended_state, swings(cycles, speed, regimes)))
+
+
+def _paths(record: Record, scale: Scale) -> tuple[list[tuple[Floats, Floats]], list[bool]]:
+    """The rows and shares of each stretch to learn from, and whether it has ended."""
+    paths, finished = [], []
+    for unit in range(len(record.rows)):
+        *ended, running = scale.cycles(record, unit)[-_CYCLES:]
+        # A row at either end may straddle a cleaning, and the newest rows may hold one that
+        # cannot be recognised yet.
+        cycles = [*(cycle[1:-1] for cycle in ended), running[1:-SIDE]]
+        pieces = [piece for rows in cycles for piece in unbroken(rows, scale.shares(unit, rows))]
+        for number, piece in enumerate(pieces, 1):
+            if len(piece[0]) >= SIDE:
+                paths.append(without_upsets(*piece))
+                finished.append(number < len(pieces))
+    return paths, finished

@@ -8,12 +8,19 @@ from stillwatch_engine.wear.cleanings import SIDE, find_steps, least_drop
 from stillwatch_engine.wear.history import FINE_ROWS, LEVEL, START, medians, robust_sd
 from stillwatch_engine.wear.load import fit_load
 from stillwatch_engine.wear.model import Record, Scale
+from stillwatch_engine.wear.screening import LOWEST
 
 _SETTLED = 120  # rows at the old end of the fine history, in which cleanings are not sought again
 
 
 def survey(record: Record, previous: Scale) -> Scale:
     """Cleanings in the fine history are sought afresh, as later readings can explain a step."""
+    scale = _survey(record, previous)
+    # The span is the measure of a step, so a new one calls for a second look.
+    return scale if 0.7 < scale.span / previous.span < 1.4 else _survey(record, scale)
+
+
+def _survey(record: Record, previous: Scale) -> Scale:
     scale = _with_clean(record, previous, _direction(record, previous))
     recent = [rows[-FINE_ROWS:] for rows in record.rows]
     scale = replace(scale, loads=tuple(fit_load(rows, record.loads, scale.span) for rows in recent))
@@ -23,7 +30,10 @@ def survey(record: Record, previous: Scale) -> Scale:
         settled = rows[_SETTLED, START] if len(rows) == FINE_ROWS else -np.inf
         oldest = record.rows[unit][0, START] if len(rows) else np.inf
         kept = [time for time in previous.steps[unit] if oldest < time < settled]
-        steps.append((*kept, *(time for time in find_steps(rows, shares) if time >= settled)))
+        # Until cleanings have shown the clean level, it may lie far below the first readings.
+        known = record.indicator.clean is not None or sum(map(len, previous.steps)) > 1
+        found = find_steps(rows, shares, LOWEST if known else 25 * LOWEST)
+        steps.append((*kept, *(time for time in found if time >= settled)))
         least.append(least_drop(shares))
     scale = replace(scale, steps=tuple(steps), least_steps=tuple(least))
     return _with_clean(record, scale, np.sign(scale.span))
