@@ -5,7 +5,7 @@ import numpy as np
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.drift.extrapolation import Axes
 from stillwatch_engine.drift.filters import TAPS
-from stillwatch_engine.drift.layout import Layout
+from stillwatch_engine.drift.layout import SHIFT, Layout
 from stillwatch_engine.drift.lines import Lines
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.profile import Profile
@@ -17,8 +17,9 @@ UNKNOWN = 4.0  # standard deviations by which a long-missing input may be wrong
 class Assembly:
     """Weights are given on the columns of some ``units``, side by side."""
 
-    def __init__(self, layout: Layout, profile: Profile) -> None:
-        self._layout, self._profile = layout, profile
+    def __init__(self, layout: Layout, profile: Profile, lag: float) -> None:
+        """``lag`` is the time in seconds by which the following of fouling is behind."""
+        self._layout, self._profile, self._lag = layout, profile, lag
         self.lines = Lines.unwatched(layout.series)
         self.leaks = np.zeros((*profile.resolution.shape, layout.series), np.float32)
         self.unlike = self.leaks.copy()
@@ -36,6 +37,7 @@ class Assembly:
         # An error in an input shows at once by its first weight, and in the end by their sum.
         leaks = np.abs(weights.reshape(len(series), -1, TAPS).cumsum(axis=2)).max(axis=2)
         lines.wear[:] = leaks @ profile.fouling[units].ravel()
+        lines.line[:, SHIFT] += self._lag * leaks @ profile.trend[units].ravel()
         self.lines.put(series, lines)
         leaks[(self._layout.needs[:, series, None] == channels).any(axis=0)] = 0
         for unit, leak in zip(units, leaks.T.reshape(len(units), -1, len(series)), strict=True):

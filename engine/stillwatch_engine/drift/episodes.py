@@ -60,7 +60,7 @@ class Episodes:
 
 def _distinct(now: Moment, unit: int, sensor: int, step: Step) -> bool:
     series, lines = now.plain_series(unit, sensor), now.model.lines
-    if step.halfway is None or len(series) != len(step.before):
+    if not now.running[unit, sensor] or step.halfway is None or len(series) != len(step.before):
         return False
     levels = now.windows.smooth[FAST, series]
     moves = np.abs(levels - step.before)

@@ -1,8 +1,8 @@
 """The axes along which a view's inputs can leave the reference, and what that costs in trust.
 
 No effect can be much larger than the reference would have revealed. So each standard deviation
-beyond the learned range widens a line by a share of the effect that was fitted, and by the slow
-scatter that was left, in which an unseen effect could have hidden.
+beyond the learned range widens a line by a share of the effect that was fitted, and by a few
+standard errors, in which an unseen effect could have hidden.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ from stillwatch_engine.drift.filters import TAPS
 WELL_SEEN = 1.5  # deviations from its mean within which an input's effect is well known
 BEND = 0.3  # share of a fitted effect by which it may be wrong outside the learned range
 UNLIKE = 0.15  # share of a common move by which twins may differ
-HIDDEN = 3.5  # slow residual deviations that one deviation of an input may have caused unseen
+HIDDEN = 3.5  # standard errors that one deviation of an input may have caused unseen
+RIPPLE = 6.0  # times its median flutter within which a setting is steady
 THINNEST = 0.15  # the least spread that a combination of conditions is credited with
 SETTLING = 0.3  # share of a move of the conditions that the fitted lags may miss
 
@@ -41,72 +42,67 @@ def _picks(width: int, channels: Ints, tap: int) -> Floats:
 
 
 def _within(
-    weights: Floats,
-    columns: Floats,
-    lasting: Floats,
-    passing: Floats,
-    deviations: float = WELL_SEEN,
-) -> Axes:
-    """Axes that are trusted over the range that they had."""
+    weights: Floats, columns: Floats, lasting: Floats, passing: Floats, seen: float = np.inf,
+    least: Floats | float = 0,
+) -> Axes:  # fmt: skip
+    """Axes that are trusted over the range that they had, up to ``seen`` deviations."""
     values = weights @ columns
-    middle, well_seen = values.mean(axis=1), deviations * (values.std(axis=1) + 1e-30)
-    low = np.maximum(values.min(axis=1), middle - well_seen)
-    high = np.minimum(values.max(axis=1), middle + well_seen)
+    middle, far = values.mean(axis=1), np.maximum(seen * (values.std(axis=1) + 1e-30), least)
+    low = np.maximum(values.min(axis=1), middle - far)
+    high = np.minimum(values.max(axis=1), middle + far)
     return Axes(weights, -(low + high) / 2, (high - low) / 2, lasting, passing)
 
 
-def _moving(weights: Floats, columns: Floats, slack: Floats) -> Axes:
-    """Axes that are trusted only while as steady as they usually were."""
-    reach = 6 * np.median(np.abs(weights @ columns[:, ::4]), axis=1)
-    return Axes(weights, np.zeros(len(weights)), reach, slack, slack)
+def _settings(
+    fast: Floats, slow: Floats, columns: Floats, effects: Floats, shown: Floats, error: Floats
+) -> list[Axes]:
+    """For settings of the plant, in units of their lasting spread: where they are, and whether
+    they are on the move. ``shown`` is how much of that spread the reference had along each.
+    """
+    ripple = RIPPLE * np.median(np.abs((fast - slow) @ columns[:, ::4]), axis=1)
+    hidden = HIDDEN * error[:, None] / shown
+    lasting, passing = effects * (BEND + 1 - shown) + hidden, SETTLING * effects + hidden
+    return [
+        _within(fast, columns, lasting, 0 * lasting, WELL_SEEN, ripple),
+        Axes(fast - slow, np.zeros(len(fast)), ripple, passing, passing),
+    ]
 
 
 def condition_axes(
-    columns: Floats, conditions: Ints, centre: Floats, effects: Floats, scatter: Floats
+    columns: Floats, conditions: Ints, centre: Floats, effects: Floats, error: Floats
 ) -> list[Axes]:
-    """For one unit. ``effects`` [T, C] is the lasting effect of each condition on each series."""
+    """For one unit. ``effects`` [T, C] is the lasting effect of each condition on each series.
+
+    Conditions that moved only together have not shown which of them had the effect, so the axes
+    are their principal components.
+    """
     fast, slow = (_picks(len(columns), conditions, tap) for tap in (1, 3))
-    spread = np.maximum((fast @ columns).std(axis=1), least_spread(centre))
-    standard = fast / spread[:, None]
-    values = standard @ columns
-    values -= values.mean(axis=1, keepdims=True)
+    values = slow @ columns
+    spread = np.maximum(values.std(axis=1), least_spread(centre))
+    values = (values - values.mean(axis=1, keepdims=True)) / spread[:, None]
     variances, directions = np.linalg.eigh(values @ values.T / values.shape[1])
-    shown = np.sqrt(np.clip(variances, THINNEST**2, 1))
-    effects = np.abs(effects) * spread
-    # Conditions that moved only together have not shown which of them had the effect.
-    fitted = (effects @ np.abs(directions)) * (BEND + 1 - shown)
-    lasting = fitted + HIDDEN * scatter[:, None] / shown
-    unknown = (values.std(axis=1) < 0.5) * HIDDEN * scatter[:, None]
-    return [
-        _within(directions.T @ standard, columns, lasting, 0 * lasting),
-        _moving((fast - slow) / spread[:, None], columns, SETTLING * effects + unknown),
-    ]
+    shown, turn = np.sqrt(np.clip(variances, THINNEST**2, 1)), directions.T / spread
+    effects = (np.abs(effects) * spread) @ np.abs(directions)
+    return _settings(turn @ fast, turn @ slow, columns, effects, shown, error)
+
+
+def imbalance_axes(
+    both: Floats, conditions: Ints, centre: Floats, effects: Floats, error: Floats
+) -> list[Axes]:
+    """For twins, whose conditions may differ by more than they did."""
+    width = len(both) // 2
+    picks = [_picks(width, conditions, tap) for tap in (1, 3)]
+    own = [(picks[1] @ half).std(axis=1) for half in (both[:width], both[width:])]
+    spread = np.max([*own, least_spread(centre)], axis=0)
+    fast, slow = (np.hstack([pick, -pick]) / spread[:, None] for pick in picks)
+    shown = np.clip((slow @ both).std(axis=1), THINNEST, 1)
+    return _settings(fast, slow, both, np.abs(effects) * spread, shown, error)
 
 
 def sensor_axes(columns: Floats, sensors: Ints, spread: Floats, leaks: Floats) -> Axes:
     """For sensors that explain others, by ``leaks`` [T, S], from where they have never been."""
     weights = _picks(len(columns), sensors, 0) / spread[:, None]
-    return _within(weights, columns, leaks * spread, 0 * leaks, np.inf)
-
-
-def imbalance_axes(
-    both: Floats, conditions: Ints, centre: Floats, effects: Floats, scatter: Floats
-) -> list[Axes]:
-    """For twins, whose conditions may differ by more than they did, or be on the move."""
-    width = len(both) // 2
-    fast, slow = (_picks(width, conditions, tap) for tap in (1, 3))
-    apart = np.hstack([fast, -fast])
-    own = np.maximum((fast @ both[:width]).std(axis=1), least_spread(centre))
-    spread = np.maximum((apart @ both).std(axis=1), THINNEST * own)
-    effects = np.abs(effects) * spread
-    shown = np.minimum(spread / own, 1)
-    lasting = effects * (BEND + (1 - shown) / 2) + HIDDEN * scatter[:, None]
-    unknown = (shown <= THINNEST) * HIDDEN * scatter[:, None]
-    change = np.hstack([fast - slow, slow - fast])
-    return [
-        _within(apart / spread[:, None], both, lasting, 0 * lasting),
-        _moving(change / spread[:, None], both, SETTLING * effects + unknown),
-    ]
+    return _within(weights, columns, leaks * spread, 0 * leaks)
 
 
 def common_axes(both: Floats, sensors: Ints, spread: Floats) -> list[Axes]:
@@ -114,7 +110,4 @@ def common_axes(both: Floats, sensors: Ints, spread: Floats) -> list[Axes]:
     now, fast, slow = (_picks(len(both) // 2, sensors, tap) for tap in (0, 2, 4))
     mean, change = (np.hstack([pick, pick]) / (2 * spread[:, None]) for pick in (fast, now - slow))
     slack = UNLIKE * np.diag(spread)
-    return [
-        _within(mean, both, slack, 0 * slack, 2.5),
-        _within(change, both, 2 * slack, 2 * slack, np.inf),
-    ]
+    return [_within(mean, both, slack, 0 * slack, 2.5), _within(change, both, 2 * slack, 2 * slack)]

@@ -7,7 +7,7 @@ from stillwatch_engine.drift import extrapolation
 from stillwatch_engine.drift.assembly import Assembly
 from stillwatch_engine.drift.calibration import LONG, calibrate
 from stillwatch_engine.drift.filters import TAPS
-from stillwatch_engine.drift.layout import INNOVATION, LEVEL, SHIFT, STEP, VIEWS, layout_of
+from stillwatch_engine.drift.layout import INNOVATION, LEVEL, SHIFT, STEP, SWING, VIEWS, layout_of
 from stillwatch_engine.drift.lines import Lines
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.profile import FEWEST_READINGS, Profile
@@ -20,6 +20,7 @@ from stillwatch_engine.settings import DAY, Settings
 # Standard deviations of a sensor that always alert, whatever its reference was like: a step, a
 # lasting shift, and a lasting shift in a unit that has no twin to show smaller ones.
 GROSS_STEP, GROSS_SHIFT, GROSS_SHIFT_ALONE = 4.3, 6.0, 4.5
+BUSY = 1.6  # times its line that a level must swing, since a run of batches swings it too
 OPERATING_MARGIN = 3.2  # times the half-range that a condition may go from its middle
 PRIMING = 2000  # last reference rows from which the running means start
 
@@ -47,7 +48,9 @@ class _Lesson:
     def __init__(self, settings: Settings, references: list[Reference]) -> None:
         self.settings, self.references = settings, references
         self.layout, self.profile = layout_of(settings), Profile.of(settings, references)
-        self.assembly = Assembly(self.layout, self.profile)
+        self.assembly = Assembly(
+            self.layout, self.profile, settings.period / (following(settings) or np.inf)
+        )
         self.conditions = len(settings.sensors) + np.arange(len(settings.conditions))
         self.levels = np.zeros((*self.profile.resolution.shape, self.layout.channels * TAPS))
         self.smooth = Windows.create(self.layout.series).smooth
@@ -94,6 +97,7 @@ class _Lesson:
             lines.line[place] = np.minimum(lines.line[place], np.maximum(gross * spread, finest))
         # An innovation has no level to keep: it shows a change as it happens.
         lines.line[:, STEP, series[INNOVATION]] = lines.line[2:, SHIFT, series[INNOVATION]] = np.inf
+        lines.line[:, SWING, series[:INNOVATION]] *= BUSY
         lines.grip[series[LEVEL + 1 :]] = np.inf
         # Of a constant sensor, only a lasting shift means anything.
         constant = series[:, ~sample.varies[targets]]

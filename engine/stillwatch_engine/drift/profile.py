@@ -28,6 +28,7 @@ class Profile:
     ranges: Floats  # [U, channels, 2] the normal band; NaN without a reference
     leaps: Floats  # [U, channels] changes from one row to the next that may be glitches
     waits: Singles  # [U, channels, 2] rows usually missing, and rows until nothing is known
+    trend: Floats  # [U, channels] how fast it moved in all, a second, where there is wear
     fouling: Floats  # [U, channels] how far wear may move it
     resolution: Floats  # [U, S] the least departure that means anything
     habits: Floats  # [U, S, 5] for screening
@@ -42,7 +43,7 @@ class Profile:
         rates[sensors:] /= thinning(settings.learn)  # a plant is no faster for being read often
         profile = cls(
             rates, np.zeros(shape), np.zeros(shape), np.full((*shape, 2), np.nan),
-            np.full(shape, np.inf), np.ones((*shape, 2), np.float32), np.zeros(shape),
+            np.full(shape, np.inf), np.ones((*shape, 2), np.float32), *np.zeros((2, *shape)),
             np.zeros((units, sensors)), np.tile(while_learning(), (units, sensors, 1)),
             np.zeros((units, len(settings.indicators), 2)),
         )  # fmt: skip
@@ -85,7 +86,7 @@ class Profile:
             self.leaps[place] = 2 * np.quantile(steps[steps > 0], 0.95)
         if settings.indicators:
             time = (index[seen] - index[seen].mean()) * settings.period
-            trend = abs(time @ (values - values.mean())) / (time @ time)
+            self.trend[place] = trend = abs(time @ (values - values.mean())) / (time @ time)
             self.fouling[place] = FOULING_DEVIATIONS * spread + trend * LONGEST_CYCLE
 
     def _measure_wear(self, settings: Settings, unit: int) -> None:

@@ -14,15 +14,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stillwatch_engine.drift.cases import Cases
-from stillwatch_engine.drift.layout import LEVEL, SHIFT, SWING
+from stillwatch_engine.drift.layout import LEVEL, SHIFT
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.findings import Kind
 
 CLEAR_LEAD = 0.25  # lines by which one twin must be further from its past than the other
 ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
 SUPPORT = 0.7  # score from which a series bears out another that is over its line
-GROSS = 2.0  # score that needs no support
-BUSY = 1.6  # lines by which all twins must swing, since a run of batches makes them swing too
+PLAIN, GROSS = 1.3, 2.0  # scores that need no support, and none even beside a common cause
 
 
 @dataclass
@@ -96,9 +95,8 @@ def _cause(
     apart = float(np.median(now.windows.score[list(twins.values())]))
     sizes = np.abs(now.sizes(own))
     if echo >= ALIKE * strength:
-        sizes[:, SWING] /= BUSY
         together = sizes.max() >= 1 and echo >= SUPPORT and apart < max(1, echo)
         return "shared_cause" if together else None
-    plain = strength >= GROSS or sizes[:, SHIFT, LEVEL].max() >= 1
+    plain = strength >= PLAIN or sizes[:, SHIFT, LEVEL].max() >= 1
     supported = apart >= SUPPORT and strength >= 1
-    return "drift" if supported or (plain and waited and not shared) else None
+    return "drift" if supported or (waited and (strength >= GROSS if shared else plain)) else None

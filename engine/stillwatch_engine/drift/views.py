@@ -21,6 +21,7 @@ from stillwatch_engine.settings import Settings
 
 RELATION_TAPS, INNOVATION_TAPS = [0, 2, 3, 4], [0, 1, 2]  # of the sensors
 COMMON_TRUST = 0.2  # prior size of a difference in what twins share, beside one in conditions
+FLUTTER = 0.6  # share of its spread that a condition must keep when smoothed
 ALIKE = 0.7  # correlation from which the twins' mean of a sensor stands for their common feed
 
 
@@ -45,14 +46,21 @@ def explaining(settings: Settings, sample: Sample) -> tuple[Ints, Ints]:
     return usable[usable < sensors], conditions
 
 
+def condition_inputs(sample: Sample, conditions: Ints) -> Ints:
+    """Their columns. The slow past of a condition that only fluttered would be fitted to noise."""
+    spread = sample.inputs[conditions].std(axis=2)
+    return taps_of(conditions)[spread >= FLUTTER * spread[:, :1]]
+
+
 def own_views(settings: Settings, sample: Sample, targets: Ints) -> tuple[View, View, View]:
     sensors, conditions = explaining(settings, sample)
+    conditions = condition_inputs(sample, conditions)
     ridge = Ridge(sample.columns)
-    level = View(*ridge.on_inputs(targets * TAPS, taps_of(conditions).ravel()))
+    level = View(*ridge.on_inputs(targets * TAPS, conditions))
     sensors = np.union1d(sensors, targets)
 
     def given(taps: list[int], hidden: list[int]) -> View:
-        inputs = np.union1d(taps_of(sensors)[:, taps], taps_of(conditions))
+        inputs = np.union1d(taps_of(sensors)[:, taps], conditions)
         return View(*ridge.on_rest(taps_of(targets)[:, hidden], inputs))
 
     return level, given(RELATION_TAPS, RELATION_TAPS), given(INNOVATION_TAPS, [0])
@@ -73,8 +81,9 @@ def twin_view(settings: Settings, first: Sample, second: Sample, level: Floats) 
     both, width = np.vstack([first.columns, second.columns]), len(first.columns)
     each, difference = np.eye(2 * width), np.hstack([level, -level])
     shared = taps_of(shared_sensors(settings, first, second))[:, 2:].ravel()
-    conditions = np.union1d(*(explaining(settings, sample)[1] for sample in (first, second)))
-    conditions = taps_of(conditions).ravel()
+    conditions = np.union1d(
+        *(condition_inputs(s, explaining(settings, s)[1]) for s in (first, second))
+    )
     apart = each[conditions] - each[width + conditions]
     common = np.r_[shared, conditions]
     mix = np.vstack([difference, apart, each[common] + each[width + common]])

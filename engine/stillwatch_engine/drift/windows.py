@@ -29,7 +29,8 @@ USED = ((0, 5), (0, 2), (1, 5), (3, 5))  # the range of windows that each aspect
 # Rows of ``smooth``: the residual's last value and running means, and what times them. FORCE is
 # the shortest window of shift or step without its cap, and FOULING the part that wear explains.
 # STEADY counts readings since the last step, and is -1 on the row of one that is news.
-PREVIOUS, FAST, MEDIUM, BASELINE, COUNT, HELD, FORCE, FOULING, FOLLOWED, STEADY = range(10)
+PREVIOUS, FAST, MEDIUM, BASELINE, COUNT, HELD, FORCE = range(7)
+FOULING, FOLLOWED, FAULT, WAITED, STEADY = range(7, 12)
 # Rows of ``clocks``: readings towards a turn, readings in excursions, and two indices.
 STREAK, AGE, ONSET, ENDED = range(4)
 # Rows of a loop's ``work``, after the aspects.
@@ -58,7 +59,7 @@ class Watch:
 @dataclass
 class Windows:
     shares: Singles  # [windows, ASPECTS, N]
-    smooth: Singles  # [10, N]
+    smooth: Singles  # [12, N]
     score: Singles  # [N] the largest share
     over: Bools  # [N] crossed the line, and not yet calm again
     clocks: Floats  # [4, N]
@@ -107,26 +108,42 @@ def trace(residuals: Floats, seen: Singles, stride: int, follow: float) -> tuple
     """
     series, rows = residuals.shape
     means = np.empty((rows // stride, len(WINDOWS), ASPECTS, series), _single)
-    state, work = Windows.create(series), np.empty((PASSING + 1, series), _single)
+    state, work = Windows.create(series), np.zeros((PASSING + 1, series), _single)
     _trace(
         np.ascontiguousarray(residuals.T, _single), np.ascontiguousarray(seen), stride, follow,
-        np.full(series, np.inf, _single), state.shares, state.smooth, state.over, work, means,
+        np.full(series, 1e30, _single), state.shares, state.smooth, state.over, work, means,
     )  # fmt: skip
     return means, state.smooth
 
 
 @compiled
-def _aspects(
-    work: Singles, smooth: Singles, over: Bools, grip: Singles, wear: Singles, follow: float
+def _follow(
+    work: Singles, smooth: Singles, over: Bools, band: Singles, wear: Singles, follow: float
 ) -> None:
-    """From the residuals in ``work[0]`` and their STATUS, fill in the aspects and their WEIGHT."""
-    for i in range(len(over) if follow else 0):
-        if work[STATUS, i] > UNSEEN and not over[i]:
-            count = ONE if work[STATUS, i] == CLEANED else smooth[FOLLOWED, i] + ONE
-            fouling = smooth[FOULING, i]
-            fouling += max(ONE / count, _single(follow)) * (work[0, i] - fouling)
-            smooth[FOULING, i], smooth[FOLLOWED, i] = min(max(fouling, -wear[i]), wear[i]), count
+    """Take from the residuals in ``work[0]`` what changes as slowly as fouling does.
+
+    An excursion is first left to end by itself. From then on it keeps its size, as FAULT.
+    """
+    for i in range(len(over)):
+        fouling, fault, cleaned = smooth[FOULING, i], smooth[FAULT, i], work[STATUS, i] == CLEANED
+        x = work[0, i] - fouling
+        if not over[i]:
+            fault, smooth[FAULT, i], smooth[WAITED, i] = ZERO, x, ZERO
+        elif cleaned:
+            smooth[WAITED, i] = 2 / follow
+        if work[STATUS, i] > UNSEEN and over[i] and smooth[WAITED, i] < _single(2 / follow):
+            smooth[WAITED, i] += ONE
+            smooth[FAULT, i] += MEDIUM_RATE * min(max(x - fault, -band[i]), band[i])
+        elif work[STATUS, i] > UNSEEN:
+            smooth[FOLLOWED, i] = count = ONE if cleaned else smooth[FOLLOWED, i] + ONE
+            rate = max(ONE / count, _single(follow) * band[i] / (band[i] + work[LASTING, i]))
+            smooth[FOULING, i] = min(max(fouling + rate * (x - fault), -wear[i]), wear[i])
         work[0, i] -= smooth[FOULING, i]
+
+
+@compiled
+def _aspects(work: Singles, smooth: Singles, over: Bools, grip: Singles) -> None:
+    """From the residuals in ``work[0]`` and their STATUS, fill in the aspects and their WEIGHT."""
     for i in range(len(over)):
         if work[STATUS, i] <= UNSEEN:
             work[WEIGHT, i] = work[0, i] = work[1, i] = work[2, i] = work[3, i] = ZERO
@@ -160,7 +177,9 @@ def _trace(
     for r in range(len(residuals)):
         for i in range(len(over)):
             work[0, i], work[STATUS, i] = residuals[r, i], seen[r, i]
-        _aspects(work, smooth, over, unbounded, unbounded, follow)
+        if follow:
+            _follow(work, smooth, over, unbounded, unbounded, follow)
+        _aspects(work, smooth, over, unbounded)
         for k in range(len(RATES)):
             for a in range(ASPECTS):
                 for i in range(len(over)):
@@ -186,7 +205,7 @@ def _advance(
             work[0, i], score[i] = values[i, r], ZERO
             work[LASTING, i], work[PASSING, i] = slack[i, r], slack[series + i, r]
             # What led up to a stop or a cleaning, and has raised nothing, is no evidence.
-            if (status == STOPPED or status == CLEANED) and not over[i]:
+            if (status < UNSEEN or status > RESUMED) and not over[i]:
                 clocks[STREAK, i] = 0
                 for k in range(len(RATES)):
                     for a in range(ASPECTS):
@@ -198,7 +217,9 @@ def _advance(
             for i in range(series):
                 work[LASTING, i] += size * leaks[f, i]
                 work[PASSING, i] += size * leaks[f, i]
-        _aspects(work, smooth, over, grip, wear, follow)
+        if follow:
+            _follow(work, smooth, over, band, wear, follow)
+        _aspects(work, smooth, over, grip)
 
         for a in range(ASPECTS):
             widen, sign = LASTING if a == 0 else PASSING, -ONE if a < 2 else ZERO
