@@ -18,7 +18,8 @@ UPSETS, UPSET_RATIO = 3, 2.0  # so many blocks are upsets if they peak this far 
 DEVIATIONS, PEAK_DEVIATIONS = 5.0, 7.0
 # A short window has more chances to cross. A unit's own views also bear the tails of its feed.
 OWN_CHANCES, TWIN_CHANCES = (1.3, 1.1, 1.0, 0.9, 0.8), (1.15, 1.0, 0.95, 0.9, 0.9)
-MOST_DOUBT = 4.0
+# Independent values at which a line has about doubled: of the statistic, and of its sensor's level.
+FEW, FEW_STATES, MOST_DOUBT = 6.0, 3.0, 4.0
 # Whatever the reference shows, these are too little to tell: a shift as a multiple of the usual
 # change between readings, and a rise as a share of the usual noise, swing, and swing of one unit.
 LEAST_SHIFT, LEAST_NOISE, LEAST_SWING, LEAST_OWN_SWING = 1.2, 0.3, 0.5, 1.0
@@ -106,6 +107,6 @@ def _doubt(freedom: Floats, level_of: Ints) -> Floats:
     """
     states, freedom = freedom[:, SHIFT, level_of], freedom.copy()
     freedom[:, SHIFT] = np.minimum(freedom[:, SHIFT], states)
-    doubt = 2 / freedom + (6 / freedom) ** 2
-    doubt[:, STEP:] += 1 / states[0] + (3.3 / states[0]) ** 2
+    doubt = 2 / freedom + (FEW / freedom) ** 2
+    doubt[:, STEP:] += 1 / states[0] + (FEW_STATES / states[0]) ** 2
     return np.minimum(doubt, MOST_DOUBT)

@@ -24,6 +24,7 @@ from stillwatch_engine.findings import Evidence, Finding, Kind, Verdict
 from stillwatch_engine.observations import Observations
 from stillwatch_engine.settings import Settings
 
+ON_DELAY, LONGEST_ON_DELAY = 300.0, 3  # seconds, and rows, for which an excursion must last
 CHUNK = 1000  # rows at a time, so that the work stays in the processor's cache
 
 
@@ -140,8 +141,6 @@ class Detector:
         residuals = Residuals(rows.index, sums, slack, seen.reshape(count, -1), layout.needs)
 
         each = np.empty((layout.series, count), np.float32)
-        # A unit that is stopping, or being washed, gets the time to say so.
-        confirm = 1 + RUN_DOWN * bool(settings.stopped_when or settings.indicators)
         start, troubles = 0, changes[::-1].tolist()
         while start < count:
             end = int(troubles[-1][0]) + 1 if troubles else count
@@ -149,7 +148,7 @@ class Detector:
                 end = min(end, start + blame.wake - self.clock)
             end, turned = self.windows.advance(
                 residuals, start, end, model.lines, blame.watch(settings, model),
-                confirm, following(settings), each,
+                _confirmation(settings), following(settings), each,
             )  # fmt: skip
             if learning:  # a known fault is not to be learned as normal
                 part = slice(start, end)
@@ -221,3 +220,10 @@ class Detector:
         label, names = settings.units[unit], np.array(settings.sensors)[sensors].tolist()
         self.blame.cases.acquit(lambda case, tag: case.unit == label and tag in names)
         self.blame.release(settings, self.windows.over)
+
+
+def _confirmation(settings: Settings) -> int:
+    """A unit that is stopping, or being washed, also gets the time to say so."""
+    if settings.stopped_when or settings.indicators:
+        return RUN_DOWN + 1
+    return min(max(int(ON_DELAY / settings.period), 1), LONGEST_ON_DELAY)

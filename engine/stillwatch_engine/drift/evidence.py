@@ -3,10 +3,12 @@
 import numpy as np
 
 from stillwatch_engine.arrays import Floats
-from stillwatch_engine.drift.layout import INNOVATION, LEVEL, NOISE, RELATION, STEP, SWING
+from stillwatch_engine.drift.layout import INNOVATION, LEVEL, NOISE, RELATION, STEP, SWING, WINDOWS
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.drift.windows import BASELINE, FAST, MEDIUM, ONSET, PREVIOUS
-from stillwatch_engine.findings import Evidence, Pattern
+from stillwatch_engine.findings import Evidence
+
+WHITE = 0.7  # white noise adds less than this to swing, for each unit that it adds to noise
 
 
 def of_unit(now: Moment, unit: int, sensor: int, with_twins: bool) -> Evidence:
@@ -40,8 +42,8 @@ def _tell(now: Moment, sensor: int, signs: dict[int, int], taps: Floats, *also: 
         now.sizes(series),
     )
     moved, scattered = np.abs(sizes[:, :NOISE]), sizes[:, NOISE:]
-    # Noise trips the shortest window of shift too.
-    if scattered.max() <= max(moved[1:].max(), moved[0].max() / 2):
+    # Noise trips the shortest window of shift too, but seldom fills it.
+    if moved[0].max() > 1.25 or scattered.max() <= max(moved[1:].max(), moved[0].max() / 2):
         window, aspect, which = np.unravel_index(moved.argmax(), moved.shape)
         smooth, line = (
             now.windows.smooth[:, series[which]],
@@ -56,15 +58,21 @@ def _tell(now: Moment, sensor: int, signs: dict[int, int], taps: Floats, *also: 
         level = float(taps[: 1 + 2 * window].mean())
         return Evidence(name, "high" if shift > 0 else "low", since, level, level - shift)
 
+    # What each window would show if it had seen nothing but the fault.
     window, aspect, which = np.unravel_index(scattered.argmax(), scattered.shape)
-    place = NOISE + aspect, series[which]
-    usual = lines.usual[:, series[which]]
-    size = usual[place[0]] + scattered.max() * lines.line[window][place]
-    # From a mean size to a normal's deviation. A change holds the noise of two readings.
-    to_sd = (np.pi / (2 if place[0] == SWING else 4)) ** 0.5
-    pattern: Pattern = "oscillating" if place[0] == SWING else "noisy"
-    observed, expected = float(size * to_sd), float(usual[place[0]] * to_sd)
-    return Evidence(name, pattern, since, observed, expected)
+    rows = max(now.index - since / now.settings.period, WINDOWS[1])
+    rises = scattered[..., which] * np.nan_to_num(lines.line[:, NOISE:, series[which]], posinf=0)
+    rises /= -np.expm1(-rows / np.array(WINDOWS))[:, None]
+    noise, swing = rises[window, 0], rises[3, 1]
+    usual = lines.usual[:, series[which]].tolist()
+    # From mean sizes to a normal's deviation. A change holds the noise of two readings.
+    if NOISE + aspect == SWING or swing > WHITE * noise:
+        sd = (np.pi / 2) ** 0.5
+        return Evidence(
+            name, "oscillating", since, float(usual[SWING] + swing) * sd, usual[SWING] * sd
+        )
+    sd = (np.pi / 4) ** 0.5
+    return Evidence(name, "noisy", since, float(usual[NOISE] + noise) * sd, usual[NOISE] * sd)
 
 
 def _since(now: Moment, series: list[int]) -> float:

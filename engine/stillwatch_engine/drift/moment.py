@@ -1,5 +1,6 @@
 """What the windows say at one row: how far each sensor is out, and how twins compare."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +65,11 @@ class Moment:
         """How far the sensor itself is out in the short windows."""
         return float(np.abs(self.sizes(self.plain_series(unit, sensor))[:2]).max())
 
+    def unrest(self, unit: int, named: Container[str]) -> float:
+        """A unit's highest score against its past, apart from the sensors that are ``named``."""
+        rest = [name not in named for name in self.settings.sensors]
+        return float(self.windows.score[self.layout.own[unit][:, rest]].max(initial=0))
+
     def lead(self, pair: int, sensor: int) -> float:
         """By how many lines the first twin is further from its past than the second, in the
         statistics in which they differ.
@@ -87,6 +93,14 @@ class Moment:
         peak = np.unravel_index(np.abs(mine).argmax(), mine.shape)
         uncapped = max(self._force(theirs) / CAP, 1)
         return float(self.sizes(theirs)[peak] * np.sign(mine[peak]) * uncapped)
+
+    def would_show(self, unit: int, sensor: int, between: int) -> bool:
+        """Whether a comparison with a twin is fine enough to show a unit's largest move."""
+        own, line = self.layout.own[unit, :, sensor], self.model.lines.line
+        sizes = np.abs(self.sizes(own))
+        window, aspect, view = peak = np.unravel_index(sizes.argmax(), sizes.shape)
+        move = sizes[peak] * line[window, aspect, own[view]]
+        return bool(move > line[window, aspect, between])
 
     def _force(self, series: Ints | int) -> float:
         return float(self.windows.smooth[FORCE, series].max()) - 0.5

@@ -11,7 +11,7 @@ import numpy as np
 
 from stillwatch_engine.arrays import Floats, Ints
 
-FOLDS = 5
+FEWEST_FOLDS, MOST_FOLDS, FOLD = 5, 10, 1000  # a fold has about so many rows
 PENALTIES = (3.0, 0.3, 0.03, 3e-3, 3e-4, 1e-5)  # on standardised inputs
 WORTHWHILE = 1.02  # a weaker penalty must cut the error by this factor
 
@@ -21,11 +21,13 @@ class Ridge:
     ``weights @ columns + offsets`` is each target's residual, and the held-out residuals [T, n].
     """
 
-    def __init__(self, columns: Floats, trust: Floats | float = 1.0) -> None:
+    def __init__(self, columns: Floats, trust: Floats | float = 1.0, least: float = 0) -> None:
+        self._penalties = [penalty for penalty in PENALTIES if penalty >= least]
         self._mean, spread = columns.mean(axis=1), columns.std(axis=1)
         self._scale = np.where(spread > 1e-6 * np.abs(self._mean), spread / trust, np.inf)
         standard = (columns - self._mean[:, None]) / self._scale[:, None]
-        edges = np.linspace(0, columns.shape[1], FOLDS + 1).astype(int)
+        folds = min(max(columns.shape[1] // FOLD, FEWEST_FOLDS), MOST_FOLDS)
+        edges = np.linspace(0, columns.shape[1], folds + 1).astype(int)
         self._folds = [standard[:, start:end] for start, end in pairwise(edges)]
         self._grams = np.array([fold @ fold.T for fold in self._folds])
         # The last of these leaves no fold out. Errors are taken about the mean of all rows.
@@ -41,7 +43,7 @@ class Ridge:
         gram = self._training[:, inputs]
 
         def solve(penalty: float) -> Floats:
-            weights = np.zeros((FOLDS + 1, len(targets), len(self._mean)))
+            weights = np.zeros((len(self._training), len(targets), len(self._mean)))
             slopes = np.linalg.solve(
                 gram[:, :, inputs] + penalty * np.eye(len(inputs)), gram[:, :, targets]
             )
@@ -61,7 +63,7 @@ class Ridge:
         def solve(penalty: float) -> Floats:
             inverse = np.linalg.inv(gram + penalty * np.eye(len(inputs)))
             block = np.linalg.inv(inverse[:, places[:, :, None], places[:, None, :]])
-            weights = np.zeros((FOLDS + 1, len(hidden), len(self._mean)))
+            weights = np.zeros((len(self._training), len(hidden), len(self._mean)))
             weights[:, :, inputs] = (block[:, :, :1] @ inverse[:, places])[:, :, 0]
             weights[:, np.arange(len(hidden))[:, None], hidden] = 0
             return weights
@@ -72,10 +74,10 @@ class Ridge:
         self, targets: Ints, solve: Callable[[float], Floats]
     ) -> tuple[Floats, Floats, Floats]:
         each = np.arange(len(targets))
-        best = np.zeros((FOLDS + 1, len(targets), len(self._mean)))
+        best = np.zeros((len(self._training), len(targets), len(self._mean)))
         best[:, each, targets] = 1
         least = self._error(best)
-        for penalty in PENALTIES:
+        for penalty in self._penalties:
             weights = solve(penalty)
             weights[:, each, targets] = 1
             error = self._error(weights)

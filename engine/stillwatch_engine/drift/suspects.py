@@ -16,12 +16,12 @@ import numpy as np
 from stillwatch_engine.drift.cases import Cases
 from stillwatch_engine.drift.layout import LEVEL, SHIFT
 from stillwatch_engine.drift.moment import Moment
-from stillwatch_engine.findings import Kind
+from stillwatch_engine.findings import Evidence, Kind
 
 CLEAR_LEAD = 0.25  # lines by which one twin must be further from its past than the other
 ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
 SUPPORT = 0.7  # score from which a series bears out another that is over its line
-PLAIN, GROSS = 1.3, 2.0  # scores that need no support, and none even beside a common cause
+PLAIN = 1.3  # score that needs no support
 
 
 @dataclass
@@ -58,7 +58,7 @@ def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
                 continue
             twins = now.twins(unit, sensor)
             sound = {twin: series for twin, series in twins.items() if name not in drifting[twin]}
-            if kind := _cause(now, unit, sensor, sound or twins, shared, waited):
+            if kind := _cause(now, unit, sensor, sound or twins, shared, waited, drifting):
                 found.add(now, kind, unit, sensor)
             else:
                 found.unclear = True
@@ -83,7 +83,13 @@ def _lead(now: Moment, pair: int, sensor: int, history: int) -> float:
 
 
 def _cause(
-    now: Moment, unit: int, sensor: int, twins: dict[int, int], shared: bool, waited: bool
+    now: Moment,
+    unit: int,
+    sensor: int,
+    twins: dict[int, int],
+    shared: bool,
+    waited: bool,
+    drifting: list[dict[str, Evidence]],
 ) -> Kind | None:
     """Why a unit has left its past, or None if that is not clear yet."""
     if not twins:
@@ -97,6 +103,10 @@ def _cause(
     if echo >= ALIKE * strength:
         together = sizes.max() >= 1 and echo >= SUPPORT and apart < max(1, echo)
         return "shared_cause" if together else None
-    plain = strength >= PLAIN or sizes[:, SHIFT, LEVEL].max() >= 1
-    supported = apart >= SUPPORT and strength >= 1
-    return "drift" if supported or (waited and (strength >= GROSS if shared else plain)) else None
+    refuted = apart < SUPPORT and any(now.would_show(unit, sensor, s) for s in twins.values())
+    if strength < 1 or refuted:
+        return None
+    # Twins can feel one cause in different sensors.
+    steady = np.median([now.unrest(twin, drifting[twin]) for twin in twins]) < SUPPORT
+    plain = sizes[:3, SHIFT, LEVEL].max() >= 1 or (steady and strength >= PLAIN)
+    return "drift" if (steady and apart >= SUPPORT) or (waited and plain) else None

@@ -20,8 +20,9 @@ from stillwatch_engine.drift.sample import Sample, taps_of
 from stillwatch_engine.settings import Settings
 
 RELATION_TAPS, INNOVATION_TAPS = [0, 2, 3, 4], [0, 1, 2]  # of the sensors
-COMMON_TRUST = 0.2  # prior size of a difference in what twins share, beside one in conditions
+COMMON_TRUST = 0.03  # prior size of a difference in what twins share, beside one in conditions
 FLUTTER = 0.6  # share of its spread that a condition must keep when smoothed
+LEAST_PENALTY = 3e-4
 ALIKE = 0.7  # correlation from which the twins' mean of a sensor stands for their common feed
 
 
@@ -89,5 +90,5 @@ def twin_view(settings: Settings, first: Sample, second: Sample, level: Floats) 
     mix = np.vstack([difference, apart, each[common] + each[width + common]])
     targets, inputs = np.split(np.arange(len(mix)), [len(difference)])
     trust = np.repeat([1, COMMON_TRUST], [len(difference) + len(apart), len(common)])
-    weights, offsets, held_out = Ridge(mix @ both, trust).on_inputs(targets, inputs)
+    weights, offsets, held_out = Ridge(mix @ both, trust, LEAST_PENALTY).on_inputs(targets, inputs)
     return View(weights @ mix, offsets, held_out)

@@ -34,7 +34,7 @@ FOULING, FOLLOWED, FAULT, WAITED, STEADY = range(7, 12)
 # Rows of ``clocks``: readings towards a turn, readings in excursions, and two indices.
 STREAK, AGE, ONSET, ENDED = range(4)
 # Rows of a loop's ``work``, after the aspects.
-WEIGHT, STATUS, OPEN, LASTING, PASSING = range(4, 9)
+WEIGHT, STATUS, PENDING, OPEN, LASTING, PASSING = range(4, 10)
 
 _single = np.float32
 RATES = 1 / np.array(WINDOWS, _single)
@@ -161,7 +161,7 @@ def _aspects(work: Singles, smooth: Singles, over: Bools, grip: Singles) -> None
         work[2, i], work[3, i], work[WEIGHT, i] = abs(x - previous), abs(fast - medium), ONE
         if over[i] and abs(fast) > HALF * grip[i]:  # a fault is not to be absorbed
             rate = RELUCTANT_RATE if abs(fast) < grip[i] else ZERO
-        baseline += rate * (x - baseline)
+        baseline += rate * (x - baseline) if work[PENDING, i] < ONE else ZERO
         if smooth[HELD, i] > ZERO:  # shift holds this fault, and its end is to be no new step
             baseline = fast
             smooth[HELD, i] -= ONE
@@ -202,6 +202,7 @@ def _advance(
             one, other = seen[r, np.uint64(needs[0, i])], seen[r, np.uint64(needs[1, i])]
             status = max(one, other) if min(one, other) > ZERO else min(one, other)
             work[STATUS, i] = status if band[i] > ZERO else ZERO
+            work[PENDING, i] = ZERO if over[i] else score[i]
             work[0, i], score[i] = values[i, r], ZERO
             work[LASTING, i], work[PASSING, i] = slack[i, r], slack[series + i, r]
             # What led up to a stop or a cleaning, and has raised nothing, is no evidence.
