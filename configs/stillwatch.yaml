@@ -20,7 +20,7 @@ mqtt:
 
 #listen: 127.0.0.1:19883            # the status page and /metrics: read-only, with no login
 #external_url: https://stillwatch.example  # e.g.; the page as people reach it, for links
-#state_dir: state                   # the only key whose change needs a restart
+#state_dir: state                   # a change needs a restart
 #timezone: UTC                      # for messages, and for times that name no zone
 #retention: 90d                     # of readings; references, wear history and the journal stay
 #log:

@@ -87,7 +87,8 @@ class Grid:
         count, channels = len(settings.units), len(settings.channels)
         holds = settings.holds or (DEFAULT_HOLD,) * len(settings.sensors)
         fill = min(max(holds), FARTHEST_FILL)
-        queue = count, settings.twin_wait + settings.lateness + fill + 4, channels
+        # What waits is the twin's lead, the unit's last move, and the move that releases them.
+        queue = count, settings.twin_wait + 2 * (settings.lateness + 2 + fill) + 1, channels
         units = np.zeros((count, 7), np.int64)
         units[:, :LATE] = UNSET
         return cls(
@@ -105,16 +106,44 @@ class Grid:
             queue_fresh=np.zeros(queue, np.bool_),
         )
 
+    @staticmethod
+    def alike(one: Settings, other: Settings) -> bool:
+        """Whether a grid made for one serves for the other."""
+        keys = (
+            "units",
+            "sensors",
+            "conditions",
+            "states",
+            "period",
+            "lateness",
+            "twin_wait",
+            "holds",
+        )
+        return all(getattr(one, key) == getattr(other, key) for key in keys)
+
     def adopt(self, old: "Grid", before: Settings, after: Settings) -> None:
         """Takes over a finished grid's clocks and held values, for the names that remain."""
         tags = [name for name in after.channels if name in before.channels]
         mine = [after.channels.index(name) for name in tags]
         theirs = [before.channels.index(name) for name in tags]
         for unit, name in enumerate(after.units):
-            if name in before.units:
-                was = before.units.index(name)
+            if name not in before.units:
+                continue
+            was = before.units.index(name)
+            self.held[unit, mine] = old.held[was, theirs]
+            if self.period == old.period:
                 self.units[unit, :HEAD] = old.units[was, :HEAD]
-                self.held[unit, mine] = old.held[was, theirs]
+                farthest = old.units[was, CLOSED] - 1 + self.fill
+                self.units[unit, FILLED] = min(old.units[was, FILLED], farthest)
+        if self.period != old.period:  # only what holds for ever means the same in other samples
+            self.held[..., FROM] = UNSET
+            self.held[self.held[..., TO] < FOREVER, TO] = UNSET
+
+    def assume(self, live: "Grid", time: int) -> None:
+        """Starts with the conditions and states that ``live`` has held since before ``time``."""
+        old = live.held[..., FROM] < time // self.period
+        old[:, : self.sensors] = False
+        self.held[old] = live.held[old]
 
     def clock(self, unit: int) -> float | None:
         """The time of the unit's newest valid sensor reading, in seconds."""

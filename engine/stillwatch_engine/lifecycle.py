@@ -31,12 +31,13 @@ class Event:
     blamed: tuple[str, ...] = ()  # every sensor that the alert has blamed so far
     added: tuple[str, ...] = ()  # the sensors that make this event an update
     episodes: dict[str, int] = field(default_factory=dict)  # the last told of each sensor
+    serial: int = 0  # tells apart alerts that fire at one time, as commands can make them
     reason: str | None = None  # why it resolved, unless the unit simply came back
 
     @property
     def alert_id(self) -> str:
         """The same for every event of one alert, from firing to resolved."""
-        return _digest(self.group, self.finding.key, float(self.started))
+        return _digest(self.group, self.finding.key, float(self.started), self.serial)
 
     @property
     def id(self) -> str:
@@ -49,6 +50,7 @@ class Lifecycle:
 
     group: str
     standing: dict[str, Event] = field(default_factory=dict)
+    fired: int = 0
 
     def advance(self, verdict: Verdict, reason: str | None = None) -> list[Event]:
         found = {finding.key: finding for finding in verdict.findings}
@@ -58,8 +60,10 @@ class Lifecycle:
             sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
             episodes = {item.sensor: item.episode for item in finding.evidence if item.episode}
             if (last := self.standing.get(key)) is None:
-                time = verdict.time
-                event = Event(self.group, "firing", time, time, finding, sensors, (), episodes)
+                time, self.fired = verdict.time, self.fired + 1
+                event = Event(
+                    self.group, "firing", time, time, finding, sensors, (), episodes, self.fired
+                )
             elif added := tuple(
                 name
                 for name in sensors

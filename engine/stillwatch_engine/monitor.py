@@ -46,6 +46,7 @@ class Monitor:
     wear_alerts: dict[str, Lifecycle]  # by indicator
     values: Floats  # [U, S + C] each unit's latest sample
     scores: Floats  # [U, 2] and its scores, against its past and its twin
+    had_reference: bool = False  # before a rebaseline or a change of config
 
     @classmethod
     def create(cls, name: str, settings: Settings) -> Self:
@@ -73,6 +74,12 @@ class Monitor:
     @property
     def paused(self) -> list[str]:
         return list(compress(self.settings.units, self.gate.paused.tolist()))
+
+    @property
+    def on_first_reference(self) -> bool:
+        """No unit has ever finished learning."""
+        units = range(len(self.settings.units))
+        return not (self.had_reference or any(self.detector.describe(u).learned for u in units))
 
     def feed(self, readings: Readings, *, finish: bool = False) -> Iterator[Step]:
         """Nothing happens until the result is iterated. ``finish`` is the end of a file."""
@@ -115,8 +122,11 @@ class Monitor:
         return self._review(None)
 
     def rebaseline(self, unit: int, sensor: int | None, history: Readings | None) -> list[Event]:
-        """Accepts a new normal, from what comes next or from ``history``."""
+        """Accepts a new normal, from what comes next or from the start of ``history``."""
+        self.had_reference = not self.on_first_reference
         seen = None if history is None else self._observe(history)
+        if seen is not None:
+            seen = seen[: int(seen.active[:, unit].cumsum().searchsorted(self.settings.learn)) + 1]
         self.detector.rebaseline(unit, sensor, seen)
         self.windows.rebaseline(unit, seen)
         return self._review("a new normal was accepted")
@@ -130,10 +140,14 @@ class Monitor:
     def reconfigured(self, settings: Settings) -> tuple["Monitor", list[Event], list[str]]:
         """A monitor that keeps what is still valid, and notes on what is not. Spends this one."""
         old = self.settings
-        events = [e for step in self.feed(NO_READINGS, finish=True) for e in step.events]
-        new = Monitor.create(self.name, settings)
-        if settings.period == old.period:
+        new, events = Monitor.create(self.name, settings), []
+        new.had_reference = not self.on_first_reference
+        if Grid.alike(old, settings):
+            new.grid, new.values, new.scores = self.grid, self.values, self.scores
+        else:
+            events = [e for step in self.feed(NO_READINGS, finish=True) for e in step.events]
             new.grid.adopt(self.grid, old, settings)
+        if settings.period == old.period:
             new.detector, notes = self.detector.reconfigured(settings)
             new.windows, more = self.windows.reconfigured(settings)
             notes += more
@@ -174,10 +188,11 @@ class Monitor:
 
     def _observe(self, readings: Readings) -> Observations:
         """Readings in time order as the analyses would see them. Leaves this state alone."""
-        gate = Gate.create(len(self.settings.units))
+        gate, grid = Gate.create(len(self.settings.units)), Grid.create(self.settings)
+        if len(readings):
+            grid.assume(self.grid, readings.time.min())
         parts = [
-            gate.observe(samples, self.settings)
-            for samples in Grid.create(self.settings).add(readings, finish=True)
+            gate.observe(samples, self.settings) for samples in grid.add(readings, finish=True)
         ]
         if not parts:
             raise ValueError("no readings are stored for that time")

@@ -37,6 +37,12 @@ def test_a_fault_that_returns_is_a_new_alert_and_ids_are_repeatable():
     assert [e.id for e in play(*verdicts)] == [e.id for e in play(*verdicts)]
 
 
+def test_an_alert_that_fires_again_at_the_same_time_has_another_id():
+    life = Lifecycle("stills")
+    events = [e for found in [(finding("x"),), ()] * 2 for e in life.advance(Verdict(5, found))]
+    assert len({e.id for e in events}) == 4
+
+
 def test_drift_replaces_twins_differ_and_says_so():
     _, ended, named = play([finding("x", kind="twins_differ", unit=None)], [finding("x")])
     assert (ended.status, named.finding.kind) == ("resolved", "drift")

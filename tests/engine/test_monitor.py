@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,34 @@ def test_whole_cycles_of_fouling_and_cleaning_raise_only_wear():
             assert cleaning - 20 * 86400 < fired.time < cleaning - 2 * 86400
             assert cleaning < resolved.time < cleaning + 2 * 86400
         assert len(wear) in (2 * len(cleanings), 2 * len(cleanings) + 1)
+
+
+LONE = Settings(("a",), ("x",), 60.0, learn=200, conditions=("setpoint",))
+
+
+def lone(first, last, level):
+    rows = np.arange(first, last)
+    values = np.random.default_rng(first).normal(level, 1, len(rows))
+    return Readings(rows * 0, rows * 60_000_000, values, rows < 0)
+
+
+def test_a_rebaseline_learns_from_the_start_of_its_history_with_the_setpoint_then_held():
+    monitor = Monitor.create("g", LONE)
+    setpoint = Readings(np.array([1]), np.array([0]), np.array([7.0]), np.array([False]))
+    history = lone(300, 900, np.repeat([50, 90], 300))
+    for part in (setpoint, lone(0, 300, 10), history):
+        list(monitor.feed(part))
+    monitor.rebaseline(0, None, history)
+    view = monitor.detector.describe(0)
+    assert 40 < view.sensors[0].low < 50 < view.sensors[0].high < 60
+    assert view.conditions[0].low <= 7 <= view.conditions[0].high
+    monitor.rebaseline(0, None, None)
+    assert not monitor.on_first_reference
+
+
+def test_a_change_of_sensitivity_closes_no_sample_early():
+    monitor = Monitor.create("g", LONE)
+    list(monitor.feed(lone(0, 300, 10)))
+    monitor, _, notes = monitor.reconfigured(replace(LONE, sensitivity=2))
+    list(monitor.feed(lone(298, 300, 10)))
+    assert (monitor.grid.late(0), notes) == (0, [])

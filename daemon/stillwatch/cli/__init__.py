@@ -86,6 +86,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app()
-    except UserError as error:
+    except (UserError, OSError) as error:
         print(f"stillwatch: {error}", file=sys.stderr)
         sys.exit(2)

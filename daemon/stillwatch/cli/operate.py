@@ -3,7 +3,6 @@
 import getpass
 import os
 import time
-from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -138,11 +137,12 @@ def _ask(config: "Config", command: "Command", **details: Any) -> None:
 
 def _request(config: "Config", command: "Command", **details: Any) -> "Reply":
     from stillwatch.store import requests
-    from stillwatch.store.database import connect, is_owned
+    from stillwatch.store.database import is_owned, writing
 
     request = requests.Request(command=command, who=who(), when=time.time(), **details)
+    request.why = request.why.encode(errors="replace").decode()
     request.units(config)
-    with closing(connect(config.state_dir)) as db:
+    with writing(config.state_dir) as db:
         number = requests.submit(db, request)
         deadline = time.monotonic() + PATIENCE
         while (reply := requests.reply_to(db, number)) is None:

@@ -3,7 +3,7 @@
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from stillwatch.config.fields import LocalPath, Name, Secret, Section, Span
 from stillwatch_engine.settings import DAY
@@ -47,6 +47,15 @@ class Broker(Section):
     @property
     def encrypted(self) -> bool:
         return urlsplit(self.url).scheme in ("mqtts", "wss")
+
+    @property
+    def shown_url(self) -> str:
+        """Without its query, which may hold a token."""
+        return self.url.partition("?")[0]
+
+    @field_serializer("url")
+    def _dumped_url(self, _: str) -> str:
+        return self.shown_url
 
     @field_validator("version", mode="before")
     @classmethod

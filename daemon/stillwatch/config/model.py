@@ -88,9 +88,15 @@ class Config(Tuning):
         return (self.external_url or local).rstrip("/")
 
     def broker(self) -> Broker:
-        """Raises UserError for a config that serves only for files."""
+        """Raises UserError for a config that cannot serve a daemon."""
         if self.mqtt is None or not self.sources:
             raise UserError("the daemon needs mqtt.url, and at least one topic under sources")
+        if "past" in self.group_of:
+            raise UserError(
+                "no unit can be named 'past': the metrics use that for a unit's own past"
+            )
+        if taken := {"time", "unit"}.intersection(tag for _, tag in self.channels):
+            raise UserError(f"no tag can be named {min(taken)!r}: export has such a column already")
         return self.mqtt
 
     def units_of(self, target: str | None) -> list[str]:

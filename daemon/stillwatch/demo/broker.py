@@ -12,7 +12,7 @@ def start_broker() -> str:
     """Returns its URL. It lasts as long as the process."""
     from amqtt.broker import Broker
 
-    # It logs an error for the daemon's try of MQTT 5, which it does not speak.
+    # They report a client's ordinary leaving as an error.
     for name in ("amqtt", "transitions", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="amqtt")

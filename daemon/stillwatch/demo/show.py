@@ -28,7 +28,9 @@ _STYLES = {"info": "cyan", "warning": "yellow", "critical": "red"}
 def run_demo(listen: str, seed: int) -> None:
     logs.set_up(Log(level="error"))
     with TemporaryDirectory(prefix="stillwatch-demo-") as folder:
-        config = Config.model_validate(story.demo_config(start_broker(), listen, Path(folder)))
+        given = story.demo_config(start_broker(), listen, Path(folder))
+        given["mqtt"]["version"] = "3.1.1"  # all that the embedded broker speaks
+        config = Config.model_validate(given)
         with open_service(lambda: config) as service:
             print(f"Two simulated columns on one feed. Status page: {config.page_url}/")
             print(

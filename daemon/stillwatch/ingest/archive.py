@@ -8,6 +8,7 @@ import numpy as np
 from stillwatch.config import Config
 from stillwatch.ingest.history import History, Layout, ReadOptions, read_history
 from stillwatch.ingest.payloads import tag_map
+from stillwatch.ingest.payloads.values import LARGEST
 from stillwatch_engine.grid import Readings
 
 CELLS_AT_ONCE = 500_000
@@ -48,5 +49,5 @@ def in_time_order(
             value=values.take(rows, axis=0).ravel(),
             lasting=np.zeros(len(rows) * len(channels), bool),
         )
-        known = np.isfinite(block.value)
+        known = np.abs(block.value) <= LARGEST
         yield block if known.all() else block[known]

@@ -25,6 +25,7 @@ Receive = Callable[[str, bytes, bool], None]  # topic, payload, retained
 
 MOST_PER_POLL = 1000
 LONGEST_RETRY = 5.0
+PATIENCE_WITH_5 = 5.0  # for an answer to CONNECT: some brokers without MQTT 5 give none
 LONGEST_DRAIN = 300.0
 TRICKLE = 10  # fewer messages than this in a round trip: the broker's queue is empty
 BARRIER = "stillwatch/never-subscribed"
@@ -60,7 +61,7 @@ class Link:
         self._version_5 = broker.version != "3.1.1"
         self._client: Client | None = None
         self._dialing: Future[Client] | None = None
-        self._retry_at = self._retry_delay = self._connected_at = 0.0
+        self._retry_at = self._retry_delay = self._connected_at = self._dialed_at = 0.0
         self._unacknowledged: list[int] = []
         self._barrier: tuple[int | None, int] | None = None  # its id, and messages before it
         self._messages = self._sessions_lost = 0
@@ -92,6 +93,10 @@ class Link:
                 client.loop_write()
         except Exception as error:  # paho lets a malformed packet's error through
             self._fail("connection_lost", f"it sent what is not MQTT ({type(error).__name__})")
+        guessing = self._version_5 and self.broker.version == "auto"
+        unanswered = read and self._client and not self._connected_at
+        if guessing and unanswered and time.monotonic() - self._dialed_at > PATIENCE_WITH_5:
+            self._turned_away("it does not answer")
         return self._messages - before
 
     def acknowledge(self) -> None:
@@ -128,7 +133,7 @@ class Link:
     def status(self) -> BrokerStatus:
         cause, detail = self._problem or (None, None)
         return BrokerStatus(
-            url=self.broker.url.partition("?")[0],
+            url=self.broker.shown_url,
             connected=self.connected,
             subscribed=self.subscribed,
             cause=cause,
@@ -155,6 +160,7 @@ class Link:
             self._fail(*diagnose(error))
             return None
         client = self._client = dialed.result()
+        self._dialed_at = time.monotonic()
         client.on_socket_register_write = lambda *_: None  # so that paho leaves writing to us
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
@@ -215,7 +221,7 @@ class Link:
             return
         if self._announce:
             version = "5" if self._version_5 else "3.1.1"
-            log.info("Subscribed at %s over MQTT %s", self.status().url, version)
+            log.info("Subscribed at %s over MQTT %s", self.broker.shown_url, version)
         self.subscribed, self._problem, self._announce = True, None, False
 
     def _on_unsubscribe(self, _client: Client, _: Any, number: int, *__: Any) -> None:
@@ -237,7 +243,7 @@ class Link:
             self._turned_away("it hung up; check the port, TLS and the client certificate")
 
     def _turned_away(self, phrase: str) -> None:
-        """A broker without MQTT 5 either says so or hangs up, so try the other version."""
+        """A broker without MQTT 5 says so, hangs up or keeps quiet, so try the other version."""
         if self.broker.version == "auto":
             self._version_5 = not self._version_5
         self._fail("refused", phrase if self._version_5 or self.broker.version != "auto" else None)
@@ -255,7 +261,7 @@ class Link:
 
     def _report(self, cause: str, phrase: str) -> None:
         self._failures[cause] += 1
-        self._problem = cause, f"The broker at {self.status().url} is not in use: {phrase}."
+        self._problem = cause, f"The broker at {self.broker.shown_url} is not in use: {phrase}."
         self._announce |= self._warn(cause, f"{self._problem[1]} Trying again.")
 
 

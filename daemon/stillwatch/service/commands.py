@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 import msgspec
+import numpy as np
 
 from stillwatch.errors import UserError, suggest
 from stillwatch.publish.receivers.trial import try_receivers
@@ -101,11 +102,13 @@ class Commands:
     def _history(self, watch: Watch, request: Request) -> Readings:
         settings = watch.monitor.settings
         start = request.start or 0.0
-        # The rest of a longer stretch would only hold up the loop.
+        # Only the first running time is learned; this leaves room for stops and gaps.
         end = min(request.end or watch.monitor.clock, start + 4 * settings.learn * settings.period)
         span = round(start * MICRO), round(end * MICRO)
-        rows = readings.stored(self._ledger.db, settings.units, settings.channels, span)
-        return readings.as_readings(rows)
+        group = self._ledger.db, settings.units, settings.channels
+        # A set-point or a state may have been sent only once, long before.
+        held = readings.standing(*group, len(settings.sensors), span[0])
+        return readings.as_readings(np.concatenate([held, readings.stored(*group, span)]))
 
     def _cleaned(self, watch: Watch, unit: int, request: Request) -> str:
         trackers, zone = watch.monitor.trackers, self._site.config.zone

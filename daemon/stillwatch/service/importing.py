@@ -56,9 +56,7 @@ def _import_group(
     units = range(len(settings.units))
     first = site.config.channels.index((settings.units[0], settings.channels[0]))
     # A monitor that has heard something but learned nothing starts over, with the history first.
-    afresh = watch.monitor.clock and not any(
-        watch.monitor.detector.describe(u).learned for u in units
-    )
+    afresh = watch.monitor.clock and watch.monitor.on_first_reference
     late = sum(map(watch.monitor.grid.late, units))
     for part in in_time_order(history, settings.units, settings.channels):
         columns = (part.channel + first, part.time, part.value, part.lasting)
@@ -81,8 +79,9 @@ def _import_group(
 
 def _start_over(watch: Watch, ledger: Ledger) -> None:
     old, settings = watch.monitor, watch.monitor.settings
-    watch.changed(old.retire("history was imported"))
+    watch.retire("history was imported")
     watch.monitor = Monitor.create(old.name, settings)
+    watch.monitor.drift_alerts, watch.monitor.wear_alerts = old.drift_alerts, old.wear_alerts
     period = round(settings.period * MICRO)
     for span in readings.stretches(
         ledger.db, settings.units, readings.ALWAYS, period, SAMPLES_AT_ONCE

@@ -176,6 +176,8 @@ class Service:
         old = self.site.config
         if config.state_dir != old.state_dir:
             raise UserError("a change of state_dir needs a restart")
+        if config.address != old.address and config.address[1] == old.address[1]:
+            raise UserError("a change of only the host in listen needs a restart")
         link, decoder = self.intake.prepare(config)
         couriers = Couriers(config)
         server = (

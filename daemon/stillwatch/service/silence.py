@@ -48,7 +48,8 @@ class Silence:
         events = []
         for outage in list(self.outages):
             back = any(heard.get(unit, 0) >= outage.raised for unit in outage.units)
-            if back or not any(unit in watched for unit in outage.units):
+            groups = {watched[unit] for unit in outage.units if unit in watched}
+            if back or not groups or outage.group not in (EVERY_GROUP, *groups):
                 self.outages.remove(outage)
                 self.excuse(outage.units, now)  # the others may be a moment behind
                 reason = None if back else "it was paused or taken out of the config"

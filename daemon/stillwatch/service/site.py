@@ -49,7 +49,7 @@ class Site:
         self._starts = np.cumsum([0, *sizes])
         notes = []
         for name in [name for name in self.watches if name not in config.groups]:
-            self._alerts.tell(self.watches.pop(name).monitor.retire("the config changed"))
+            self.watches.pop(name).retire("the config changed")
             notes.append(f"{name}: no longer watched; its readings stay in the store.")
             self._ledger.add(partial(checkpoints.forget, db, name))
         self._alerts.config = config

@@ -72,6 +72,11 @@ class Watch:
         self.analyse()
         self.changed(run_waiting_jobs(self.monitor))
 
+    def retire(self, reason: str) -> None:
+        """Resolves its alerts, those that a restart has yet to derive again included."""
+        self.catch_up()
+        self.changed(self.monitor.retire(reason))
+
     def changed(self, events: list[Event]) -> None:
         self.revision += 1
         self._tell(events)

@@ -31,7 +31,7 @@ def connect(state_dir: Path, *, read_only: bool = False) -> sqlite3.Connection:
         (application,) = db.execute("PRAGMA application_id").fetchone()
         (version,) = db.execute("PRAGMA user_version").fetchone()
     except sqlite3.OperationalError as error:
-        raise UserError(f"cannot open {path}: {error}") from None
+        raise _unusable(state_dir, error) from None
     except sqlite3.DatabaseError as error:
         raise damaged(state_dir, error) from None
     if application != APPLICATION_ID:
@@ -49,18 +49,35 @@ def connect(state_dir: Path, *, read_only: bool = False) -> sqlite3.Connection:
 @contextmanager
 def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
     """A connection that cannot write, and that reports damage where it meets some."""
-    with closing(connect(state_dir, read_only=True)) as db, _reporting_damage(state_dir):
+    with closing(connect(state_dir, read_only=True)) as db, _explaining(state_dir):
         yield db
 
 
 @contextmanager
-def _reporting_damage(state_dir: Path) -> Iterator[None]:
+def writing(state_dir: Path) -> Iterator[sqlite3.Connection]:
+    """The same for a command that writes beside the daemon."""
+    with closing(connect(state_dir)) as db, _explaining(state_dir):
+        yield db
+
+
+@contextmanager
+def _explaining(state_dir: Path) -> Iterator[None]:
     try:
         yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_ERROR:  # a fault of ours, in the SQL
+            raise
+        raise _unusable(state_dir, error) from None
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise damaged(state_dir, error) from None
         raise
+
+
+def _unusable(state_dir: Path, error: sqlite3.Error) -> UserError:
+    no_room = error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+    hint = "is the disk full?" if no_room else "run this as the daemon's user, or as root"
+    return UserError(f"cannot use {state_dir / FILE_NAME}: {error}; {hint}")
 
 
 def damaged(state_dir: Path, cause: object) -> UserError:
@@ -96,7 +113,7 @@ def own(state_dir: Path) -> Iterator[sqlite3.Connection]:
             os.fsync(folder)
         with reading(state_dir) as db:
             check(db, state_dir, CHECK_SECONDS)
-        with closing(connect(state_dir)) as db, _reporting_damage(state_dir):
+        with writing(state_dir) as db:
             db.execute("PRAGMA journal_mode = WAL")  # a restored backup is not in WAL mode
             yield db
     finally:

@@ -72,6 +72,24 @@ def stored(
     return joined[np.argsort(joined["time"], kind="stable")]
 
 
+def standing(
+    db: sqlite3.Connection, units: Sequence[str], tags: Sequence[str], first: int, time: int
+) -> Rows:
+    """The last reading before ``time`` of each tag from position ``first`` on."""
+    numbers = _numbers(db)
+    query = (
+        "SELECT time, value FROM readings WHERE unit = ? AND time < ? AND tag = ?"
+        " ORDER BY time DESC LIMIT 1"
+    )
+    found = [
+        (at * len(tags) + position, *row, False)
+        for at, unit in enumerate(units)
+        for position in range(first, len(tags))
+        for row in db.execute(query, (numbers.get(unit), time, numbers.get(tags[position])))
+    ]
+    return np.array(found, ROW)
+
+
 def extent(db: sqlite3.Connection, unit: str) -> tuple[int, int] | None:
     """The times of a unit's oldest and newest readings."""
     end = "(SELECT {}(time) FROM readings WHERE unit = (SELECT id FROM names WHERE name = :unit))"

@@ -166,7 +166,9 @@ class Decoder:
             for channel in channels:
                 batch.readings.append((channel, time, value, lasting))
         else:
-            readings = batch.undated if queued else batch.readings
+            # A queued set-point or state still stands, whenever it was sent.
+            undated = queued and self._is_sensor[channels[0]]
+            readings = batch.undated if undated else batch.readings
             for channel in channels:
                 time, last = round(now * 1e6), self._arrived[channel]
                 if 0 <= last - time < MICRO:  # further back, the clock was set

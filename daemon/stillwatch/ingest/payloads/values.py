@@ -6,10 +6,9 @@ from math import nan
 from typing import Any
 
 from stillwatch.ingest.payloads.points import Rejected, shown
-from stillwatch.times import EARLIEST, MICRO
+from stillwatch.times import EARLIEST, MICRO, MOST_AHEAD
 from stillwatch_engine.expression import SWITCH_WORDS, word_code
 
-AHEAD = 300.0
 LARGEST = 1e15  # millions of squares of this still add up within float32
 MAX_WORD = 100
 
@@ -37,7 +36,7 @@ def microseconds(sent: Any, now: float, zone: tzinfo) -> int:
         time //= 1000
     if time < _EARLIEST:
         raise Rejected("too_old", f"the time {shown(sent)} is before the year 2000")
-    if time > (now + AHEAD) * 1e6:
+    if time > (now + MOST_AHEAD) * 1e6:
         raise Rejected("in_future", f"the time {shown(sent)} is over 5 minutes ahead of this clock")
     return time if type(time) is int else round(time)
 
