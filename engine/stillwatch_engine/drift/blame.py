@@ -12,7 +12,7 @@ from stillwatch_engine.arrays import Bools
 from stillwatch_engine.drift import evidence
 from stillwatch_engine.drift.cases import Case, Cases
 from stillwatch_engine.drift.episodes import Episodes
-from stillwatch_engine.drift.layout import RELATION, layout_of
+from stillwatch_engine.drift.layout import LEVEL, RELATION, layout_of
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.drift.suspects import SUPPORT, find_suspects
@@ -73,7 +73,7 @@ class Blame:
                 faulty.append(layout.own[unit, RELATION, sensors])
                 leaks.append(model.leaks[unit, sensors])
                 leaks[-1][:, layout.own[unit, :, sensors]] = 0
-                named.append(layout.own[unit, 0, sensors])
+                named.append(layout.own[unit, LEVEL, sensors])
         return Watch(*map(np.concatenate, (faulty, leaks, named)))
 
     def _charge(
@@ -100,7 +100,8 @@ class Blame:
             case.twin_absent = not now.running[list(layout.twins[unit])].any()
             # What the named sensors have leaked into the others' relations is explained.
             rest = [s for s, name in enumerate(sensors) if name not in case.evidence]
-            windows.acquit(layout.own[unit, RELATION:][:, rest])
+            for views in layout.own[unit], *layout.between[list(layout.twins[unit].values())]:
+                windows.acquit(views[RELATION:, rest])
         return len(new) > 1
 
     def _company(self, now: Moment, kind: Kind, unit: int, top: int, known: set[str]) -> list[int]:
@@ -123,10 +124,13 @@ class Blame:
             return
         if case and clock - case.named < LATER:
             return
-        score, between = now.windows.score, now.layout.between
-        for pair, sensor in sorted(apart, key=lambda place: -score[between[place]]):
+        scores = now.windows.score[now.layout.between]
+        for place, (pair, sensor) in enumerate(
+            sorted(apart, key=lambda it: -scores[it[0], :, it[1]].sum())
+        ):
             known = now.settings.sensors[sensor] in self.cases.named("twins_differ", None)
-            if not known and now.running[list(now.layout.pairs[pair]), sensor].all():
+            leaked = place > 0 and scores[pair, LEVEL, sensor] < SUPPORT
+            if not (known or leaked) and now.running[list(now.layout.pairs[pair]), sensor].all():
                 self.cases.name("twins_differ", None, evidence.of_pair(now, pair, sensor), clock)
 
     def _operate(self, now: Moment, clock: int) -> bool:
@@ -159,8 +163,8 @@ class Blame:
         if case.kind == "shared_cause":
             return bool(over[layout.own[free, :, sensor]].any())
         return any(
-            over[series] and free[list(pair)].all()
-            for series, pair in zip(layout.between[:, sensor], layout.pairs, strict=True)
+            over[series].any() and free[list(pair)].all()
+            for series, pair in zip(layout.between[:, :, sensor], layout.pairs, strict=True)
         )
 
 

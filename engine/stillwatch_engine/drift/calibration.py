@@ -17,12 +17,12 @@ BLOCKS = 24
 UPSETS, UPSET_RATIO = 3, 2.0  # so many blocks are upsets if they peak this far above the others
 DEVIATIONS, PEAK_DEVIATIONS = 5.0, 7.0
 # A short window has more chances to cross. A unit's own views also bear the tails of its feed.
-OWN_CHANCES, TWIN_CHANCES = (1.3, 1.1, 1.0, 0.9, 0.8), (1.15, 1.0, 0.95, 0.9, 0.9)
+OWN_CHANCES, TWIN_CHANCES = (1.3, 1.1, 1.0, 0.9, 0.8), (1.1, 1.0, 0.9, 0.86, 0.95)
 # Independent values at which a line has about doubled: of the statistic, and of its sensor's level.
 FEW, FEW_STATES, MOST_DOUBT = 6.0, 3.0, 4.0
 # Whatever the reference shows, these are too little to tell: a shift as a multiple of the usual
-# change between readings, and a rise as a share of the usual noise, swing, and swing of one unit.
-LEAST_SHIFT, LEAST_NOISE, LEAST_SWING, LEAST_OWN_SWING = 1.2, 0.3, 0.5, 1.0
+# change between readings, and a rise as a share of the usual noise and swing.
+LEAST_SHIFT, LEAST_NOISE, LEAST_SWING = 1.2, 0.3, 0.4
 SPANS = 8  # times that a window must fit into the reference
 LONG = SPANS * WINDOWS[3]  # rows from which a reference says something about slow changes
 POINTS = 2400  # of a trace that are looked at
@@ -60,8 +60,7 @@ def calibrate(
     line *= np.array(OWN_CHANCES if own else TWIN_CHANCES)[:, None, None]
     line[:, :NOISE] = np.maximum(line[:, :NOISE], LEAST_SHIFT * usual[NOISE])
     line[:, NOISE] = np.maximum(line[:, NOISE], LEAST_NOISE * usual[NOISE])
-    least = LEAST_OWN_SWING if own else LEAST_SWING
-    line[:, SWING] = np.maximum(line[:, SWING], least * usual[SWING])
+    line[:, SWING] = np.maximum(line[:, SWING], LEAST_SWING * usual[SWING])
     readings = (seen != UNSEEN).sum(axis=0)
     fits = SPANS * np.array(WINDOWS)[:, None] <= np.maximum(readings, SPANS * WINDOWS[1])
     # A short window holds the slow wander that the next one does, with most of the same doubt.
@@ -74,6 +73,7 @@ def calibrate(
     line = np.where(fits[:, None], np.maximum(line * scale, resolution), np.inf)
     for aspect, used in enumerate(USED):
         lines.line[slice(*used), aspect] = line[slice(*used), aspect]
+    lines.line[2, SWING, readings < LONG] = np.inf
     lines.usual[:] = usual * scale
     lines.band[:] = lines.grip[:] = np.maximum(2.5 * variance[0, SHIFT] ** 0.5 * scale, resolution)
     return lines, np.sqrt(variance[2, SHIFT] / freedom[2, SHIFT]) * scale
@@ -105,7 +105,10 @@ def _doubt(freedom: Floats, level_of: Ints) -> Floats:
     """The share by which each line grows. A relation or a rhythm has been seen to hold in no more
     states than its sensor has been in.
     """
-    states, freedom = freedom[:, SHIFT, level_of], freedom.copy()
+    freedom = freedom.copy()
+    # A long window holds few values, but a shorter one tells much of how they scatter.
+    freedom[3:] = np.maximum(freedom[3:], freedom[2:-1] / 2)
+    states = freedom[:, SHIFT, level_of]
     freedom[:, SHIFT] = np.minimum(freedom[:, SHIFT], states)
     doubt = 2 / freedom + (FEW / freedom) ** 2
     doubt[:, STEP:] += 1 / states[0] + (FEW_STATES / states[0]) ** 2

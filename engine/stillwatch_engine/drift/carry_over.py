@@ -21,7 +21,7 @@ def channel_names(settings: Settings) -> list[tuple[bool, str]]:
 def series_names(settings: Settings) -> list[tuple[object, ...]]:
     layout, units, channels = layout_of(settings), settings.units, channel_names(settings)
     view = np.full(layout.series, -1)
-    view[layout.own] = np.arange(layout.own.shape[1])[:, None]
+    view[layout.own] = view[layout.between] = np.arange(layout.own.shape[1])[:, None]
     return [
         (
             int(kind),

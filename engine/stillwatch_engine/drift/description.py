@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from stillwatch_engine.drift.layout import INNOVATION, SHIFT, layout_of
+from stillwatch_engine.drift.layout import INNOVATION, SHIFT, VIEWS, layout_of
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.reference import Stretches
 from stillwatch_engine.settings import Settings
@@ -31,8 +31,9 @@ class UnitView:
 def describe(settings: Settings, model: Model, stretches: Stretches, unit: int) -> UnitView:
     layout = layout_of(settings)
     finest = model.lines.line[:, SHIFT].min(axis=0)
-    series = [layout.own[unit, :INNOVATION], layout.between[list(layout.twins[unit].values())]]
-    detectable = finest[np.vstack(series)].min(axis=0).tolist() + [None] * len(settings.conditions)
+    series = np.vstack([layout.own[unit], *layout.between[list(layout.twins[unit].values())]])
+    lasting = np.arange(len(series)) % VIEWS != INNOVATION
+    detectable = finest[series[lasting]].min(axis=0).tolist() + [None] * len(settings.conditions)
     learned = bool(stretches.done.any())
     done = stretches.done.tolist() + [learned] * len(settings.conditions)
     views = []

@@ -3,26 +3,27 @@
 import numpy as np
 
 from stillwatch_engine.arrays import Floats
-from stillwatch_engine.drift.layout import INNOVATION, LEVEL, NOISE, RELATION, STEP, SWING, WINDOWS
+from stillwatch_engine.drift.layout import INNOVATION, NOISE, STEP, SWING, WINDOWS
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.drift.windows import BASELINE, FAST, MEDIUM, ONSET, PREVIOUS
 from stillwatch_engine.findings import Evidence
 
-WHITE = 0.7  # white noise adds less than this to swing, for each unit that it adds to noise
-
 
 def of_unit(now: Moment, unit: int, sensor: int, with_twins: bool) -> Evidence:
     own = now.layout.own[unit, :, sensor].tolist()
-    signs = {own[LEVEL]: 1, own[RELATION]: 1}
+    signs, changes = dict.fromkeys(own[:INNOVATION], 1), [own[INNOVATION]]
     if with_twins:
-        signs |= {s: 1 if unit < twin else -1 for twin, s in now.twins(unit, sensor).items()}
-    return _tell(now, sensor, signs, now.taps[unit, sensor], own[INNOVATION])
+        for twin, views in now.twins(unit, sensor).items():
+            signs |= dict.fromkeys(views[:INNOVATION].tolist(), 1 if unit < twin else -1)
+            changes.append(int(views[INNOVATION]))
+    return _tell(now, sensor, signs, now.taps[unit, sensor], changes)
 
 
 def of_pair(now: Moment, pair: int, sensor: int) -> Evidence:
     first, second = now.layout.pairs[pair]
     gap = now.taps[first, sensor] - now.taps[second, sensor]
-    return _tell(now, sensor, {int(now.layout.between[pair, sensor]): 1}, gap)
+    views = now.layout.between[pair, :, sensor].tolist()
+    return _tell(now, sensor, dict.fromkeys(views[:INNOVATION], 1), gap, [views[INNOVATION]])
 
 
 def of_condition(now: Moment, unit: int, condition: int) -> Evidence:
@@ -33,17 +34,20 @@ def of_condition(now: Moment, unit: int, condition: int) -> Evidence:
     return Evidence(name, "high" if high else "low", since, float(value), float(edge))
 
 
-def _tell(now: Moment, sensor: int, signs: dict[int, int], taps: Floats, *also: int) -> Evidence:
+def _tell(
+    now: Moment, sensor: int, signs: dict[int, int], taps: Floats, changes: list[int]
+) -> Evidence:
     """From the strongest of some series, each of which rises or falls with the sensor."""
     series, lines = np.array(list(signs)), now.model.lines
     name, since, sizes = (
         now.settings.sensors[sensor],
-        _since(now, [*signs, *also]),
+        _since(now, [*signs, *changes]),
         now.sizes(series),
     )
-    moved, scattered = np.abs(sizes[:, :NOISE]), sizes[:, NOISE:]
+    moved = np.abs(sizes[:, :NOISE])
     # Noise trips the shortest window of shift too, but seldom fills it.
-    if moved[0].max() > 1.25 or scattered.max() <= max(moved[1:].max(), moved[0].max() / 2):
+    noisy, swinging = now.sizes(np.r_[series, changes])[:, NOISE:].max(axis=(0, 2))
+    if moved[0].max() > 1.25 or max(noisy, swinging) <= max(moved[1:].max(), moved[0].max() / 2):
         window, aspect, which = np.unravel_index(moved.argmax(), moved.shape)
         smooth, line = (
             now.windows.smooth[:, series[which]],
@@ -58,21 +62,18 @@ def _tell(now: Moment, sensor: int, signs: dict[int, int], taps: Floats, *also: 
         level = float(taps[: 1 + 2 * window].mean())
         return Evidence(name, "high" if shift > 0 else "low", since, level, level - shift)
 
-    # What each window would show if it had seen nothing but the fault.
-    window, aspect, which = np.unravel_index(scattered.argmax(), scattered.shape)
+    # The size is that of the clearest series, as a window would show it after a long time.
+    kind = NOISE if noisy > swinging else SWING
+    window, which = np.unravel_index(sizes[:, kind].argmax(), sizes[:, kind].shape)
     rows = max(now.index - since / now.settings.period, WINDOWS[1])
-    rises = scattered[..., which] * np.nan_to_num(lines.line[:, NOISE:, series[which]], posinf=0)
-    rises /= -np.expm1(-rows / np.array(WINDOWS))[:, None]
-    noise, swing = rises[window, 0], rises[3, 1]
-    usual = lines.usual[:, series[which]].tolist()
-    # From mean sizes to a normal's deviation. A change holds the noise of two readings.
-    if NOISE + aspect == SWING or swing > WHITE * noise:
-        sd = (np.pi / 2) ** 0.5
-        return Evidence(
-            name, "oscillating", since, float(usual[SWING] + swing) * sd, usual[SWING] * sd
-        )
-    sd = (np.pi / 4) ** 0.5
-    return Evidence(name, "noisy", since, float(usual[NOISE] + noise) * sd, usual[NOISE] * sd)
+    line = np.nan_to_num(lines.line[window, kind, series[which]], posinf=0)
+    rise = float(sizes[window, kind, which] * line / -np.expm1(-rows / WINDOWS[window]))
+    usual = float(lines.usual[kind, series[which]])
+    # From a mean size to a normal's deviation. A change holds the noise of two readings.
+    sd = (np.pi / (4 if kind == NOISE else 2)) ** 0.5
+    return Evidence(
+        name, "noisy" if kind == NOISE else "oscillating", since, (usual + rise) * sd, usual * sd
+    )
 
 
 def _since(now: Moment, series: list[int]) -> float:

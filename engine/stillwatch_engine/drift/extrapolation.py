@@ -12,13 +12,14 @@ import numpy as np
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.drift.filters import TAPS
 
-WELL_SEEN = 1.5  # deviations from its mean within which an input's effect is well known
-BEND = 0.3  # share of a fitted effect by which it may be wrong outside the learned range
+WELL_SEEN = 1.8  # deviations from its mean within which an input's effect is well known
+UNSHOWN = 0.6  # the same, along a combination of conditions that never varied
+BEND = 0.2  # share of a fitted effect by which it may be wrong outside the learned range
 UNLIKE = 0.15  # share of a common move by which twins may differ
 HIDDEN = 3.5  # standard errors that one deviation of an input may have caused unseen
 RIPPLE = 6.0  # times its median flutter within which a setting is steady
 THINNEST = 0.15  # the least spread that a combination of conditions is credited with
-SETTLING = 0.3  # share of a move of the conditions that the fitted lags may miss
+SETTLING = 0.25  # share of a move of the conditions that the fitted lags may miss
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,10 @@ def _settings(
     """
     ripple = RIPPLE * np.median(np.abs((fast - slow) @ columns[:, ::4]), axis=1)
     hidden = HIDDEN * error[:, None] / shown
-    lasting, passing = effects * (BEND + 1 - shown) + hidden, SETTLING * effects + hidden
+    lasting, passing = (
+        effects * (BEND + UNSHOWN * (1 - shown)) + hidden,
+        SETTLING * effects + hidden,
+    )
     return [
         _within(fast, columns, lasting, 0 * lasting, WELL_SEEN, ripple),
         Axes(fast - slow, np.zeros(len(fast)), ripple, passing, passing),
@@ -105,9 +109,13 @@ def sensor_axes(columns: Floats, sensors: Ints, spread: Floats, leaks: Floats) -
     return _within(weights, columns, leaks * spread, 0 * leaks)
 
 
-def common_axes(both: Floats, sensors: Ints, spread: Floats) -> list[Axes]:
-    """For twins that move together, further or faster than they did."""
+def common_axes(
+    both: Floats, sensors: Ints, spread: Floats, gains: Floats, peaks: Floats
+) -> list[Axes]:
+    """For twins that move together, further or faster than they did. A difference in a sensor
+    reaches each series by ``gains`` [T, S] in the end, and by ``peaks`` at most.
+    """
     now, fast, slow = (_picks(len(both) // 2, sensors, tap) for tap in (0, 2, 4))
     mean, change = (np.hstack([pick, pick]) / (2 * spread[:, None]) for pick in (fast, now - slow))
-    slack = UNLIKE * np.diag(spread)
-    return [_within(mean, both, slack, 0 * slack, 2.5), _within(change, both, 2 * slack, 2 * slack)]
+    far, quick = UNLIKE * gains * spread, 2 * UNLIKE * peaks * spread
+    return [_within(mean, both, far, 0 * far, 2.5), _within(change, both, quick, quick)]

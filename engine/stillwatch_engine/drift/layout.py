@@ -1,8 +1,8 @@
 """Where each residual and each statistic lies in the detector's arrays.
 
-A *series* is one sensor's residual in one *block*. Each unit has three blocks, its views of its own
-past, and each pair of twins has one. After the blocks come the conditions of each unit, as series
-of their own. A statistic is one *aspect* of a series in one *window*.
+A *series* is one sensor's residual in one *view*, either of a unit or of the difference between a
+pair of twins. After these come the conditions of each unit, as series of their own. A statistic is
+one *aspect* of a series in one *window*.
 """
 
 from functools import cache
@@ -34,10 +34,10 @@ class Layout:
         ring = {(u, (u + reach) % units) for u in range(units) for reach in (1, 2)}
         self.pairs = sorted({(min(pair), max(pair)) for pair in ring if pair[0] != pair[1]})
         self.channels = sensors + conditions + indicators
-        blocks = np.arange((units * VIEWS + len(self.pairs)) * sensors).reshape(-1, sensors)
-        # The numbers of the series: [U, VIEWS, S], [pairs, S] and [U, C].
-        self.own: Ints = blocks[: units * VIEWS].reshape(units, VIEWS, sensors)
-        self.between: Ints = blocks[units * VIEWS :]
+        blocks = np.arange((units + len(self.pairs)) * VIEWS * sensors).reshape(-1, VIEWS, sensors)
+        # The numbers of the series: [U, VIEWS, S], [pairs, VIEWS, S] and [U, C].
+        self.own: Ints = blocks[:units]
+        self.between: Ints = blocks[units:]
         self.conditions: Ints = blocks.size + np.arange(units * conditions).reshape(
             units, conditions
         )
@@ -53,7 +53,7 @@ class Layout:
         self.needs[:, self.own] = channel[:, None, :sensors]
         self.needs[:, self.conditions] = channel[:, sensors : sensors + conditions]
         for series, pair in zip(self.between, self.pairs, strict=True):
-            self.needs[:, series] = channel[list(pair), :sensors]
+            self.needs[:, series] = channel[list(pair), None, :sensors]
 
     def of_sensor(self, unit: int, sensor: int) -> Ints:
         """Every series that measures this sensor."""

@@ -13,14 +13,14 @@ from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.profile import FEWEST_READINGS, Profile
 from stillwatch_engine.drift.reference import MOST_ROWS, Reference, grouped
 from stillwatch_engine.drift.sample import Sample, upsets
-from stillwatch_engine.drift.views import View, explaining, own_views, twin_view
+from stillwatch_engine.drift.views import View, explaining, own_views, twin_views
 from stillwatch_engine.drift.windows import SEEN, UNSEEN, Windows, trace
 from stillwatch_engine.settings import DAY, Settings
 
 # Standard deviations of a sensor that always alert, whatever its reference was like: a step, a
 # lasting shift, and a lasting shift in a unit that has no twin to show smaller ones.
 GROSS_STEP, GROSS_SHIFT, GROSS_SHIFT_ALONE = 4.3, 6.0, 4.5
-BUSY = 1.6  # times its line that a level must swing, since a run of batches swings it too
+BUSY = 2.0  # times its line that a level must swing, since a run of batches swings it too
 OPERATING_MARGIN = 3.2  # times the half-range that a condition may go from its middle
 PRIMING = 2000  # last reference rows from which the running means start
 
@@ -95,10 +95,7 @@ class _Lesson:
         for windows, aspect, gross in (slice(1), STEP, GROSS_STEP), (lasting, SHIFT, shift):
             place = windows, aspect, series[LEVEL]
             lines.line[place] = np.minimum(lines.line[place], np.maximum(gross * spread, finest))
-        # An innovation has no level to keep: it shows a change as it happens.
-        lines.line[:, STEP, series[INNOVATION]] = lines.line[2:, SHIFT, series[INNOVATION]] = np.inf
         lines.line[:, SWING, series[:INNOVATION]] *= BUSY
-        lines.grip[series[LEVEL + 1 :]] = np.inf
         # Of a constant sensor, only a lasting shift means anything.
         constant = series[:, ~sample.varies[targets]]
         lines.line[:2, :, constant] = lines.line[:, STEP:, constant] = np.inf
@@ -128,11 +125,17 @@ class _Lesson:
         level = (self.levels[units][:, targets] * shown[:, None]).sum(axis=0) / shown.sum(axis=0)
         upset = upsets(level @ (a.columns - b.columns))
         a, b = a.without(upset), b.without(upset)
-        view = twin_view(self.settings, a, b, level)
-        one, other = a.seen[:, targets], b.seen[:, targets]
+        view, each = (
+            View.joined(twin_views(self.settings, a, b, targets, level)),
+            np.tile(targets, VIEWS),
+        )
+        one, other = a.seen[:, each], b.seen[:, each]
         seen = np.where(one * other == UNSEEN, UNSEEN, np.maximum(one, other))
-        series, finest = self.layout.between[pair, targets], profile.resolution[units].max(axis=0)
-        error = self._watch(series[None], units, view, seen, finest[targets], whole)
+        blocks, finest = (
+            self.layout.between[pair][:, targets],
+            profile.resolution[units].max(axis=0),
+        )
+        error = self._watch(blocks, units, view, seen, finest[each], whole)
 
         both, spread = (
             np.vstack([a.columns, b.columns]),
@@ -140,14 +143,18 @@ class _Lesson:
         )
         conditions = self.conditions[(a.known & b.known)[self.conditions]]
         centre, effects = profile.centre[units[0], conditions], _gains(level)[:, conditions]
+        # What each series makes of a difference in each sensor: in the end, and at most.
+        sums = view.weights.reshape(len(each), -1, TAPS)[:, targets].cumsum(axis=2)
+        gains, peaks, series = sums[..., -1], np.abs(sums).max(axis=2), blocks.ravel()
+        effects = np.maximum(np.abs(gains @ effects), peaks @ np.abs(effects) / 4)
         for axes in (
             *extrapolation.imbalance_axes(both, conditions, centre, effects, error),
-            *extrapolation.common_axes(both, targets, spread),
+            *extrapolation.common_axes(both, targets, spread, np.abs(gains), peaks),
         ):
             self.assembly.distrust(series, units, axes)
+        unlike = extrapolation.UNLIKE * (np.abs(gains) * spread).max(axis=1) / spread[:, None]
         for unit in units:
-            ratios = spread / spread[:, None]
-            self.assembly.unlike[unit, targets[:, None], series] = extrapolation.UNLIKE * ratios
+            self.assembly.unlike[unit, targets[:, None], series] = unlike
 
     def learn_operating_ranges(self) -> None:
         """A condition that an operator moves may go about as far as it went on any of the twins."""
@@ -178,6 +185,13 @@ class _Lesson:
         series, follow = blocks.ravel(), following(self.settings)
         level_of = np.arange(len(series)) % blocks.shape[1]
         lines, error = calibrate(view.held_out, seen, resolution, level_of, len(units) == 1, follow)
+        # An innovation has no level to keep: it shows a change as it happens. Nor does one step
+        # swing it for long, so only there is a short window of swing to be trusted.
+        line = lines.line.reshape(*lines.line.shape[:2], *blocks.shape)
+        line[:, STEP, INNOVATION] = line[2:, SHIFT, INNOVATION] = line[2, SWING, :INNOVATION] = (
+            np.inf
+        )
+        lines.grip[blocks.shape[1] :] = np.inf
         self.assembly.add(series, units, view.weights, view.offsets, lines)
         last = [sample[np.arange(len(sample.index))[-PRIMING:]] for sample in whole]
         recent = view.residuals(np.vstack([sample.columns for sample in last]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
-from stillwatch_engine.drift.layout import LEVEL, NOISE, Layout
+from stillwatch_engine.drift.layout import LEVEL, NOISE, VIEWS, Layout
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.windows import FORCE, RELEASE, Windows
 from stillwatch_engine.settings import Settings
@@ -35,18 +35,18 @@ class Moment:
     def strength(self, series: Ints | int) -> float:
         return max(float(self.windows.score[series].max()), self._force(series))
 
-    def twins(self, unit: int, sensor: int) -> dict[int, int]:
-        """The twins that can vouch for a sensor now, and the series that compares each."""
-        between = self.layout.between[:, sensor].tolist()
+    def twins(self, unit: int, sensor: int) -> dict[int, Ints]:
+        """The twins that can vouch for a sensor now, and the views that compare each."""
+        between = self.layout.between[:, :, sensor]
         return {
             twin: between[pair]
             for twin, pair in self.layout.twins[unit].items()
-            if self.running[twin, sensor] and self.model.lines.band[between[pair]]
+            if self.running[twin, sensor] and self.model.lines.band[between[pair, LEVEL]]
         }
 
-    def apart(self, unit: int, sensor: int) -> float:
-        """How far a sensor is from its twins, if that is worth mentioning."""
-        sizes = [self.strength(series) for series in self.twins(unit, sensor).values()]
+    def apart(self, unit: int, sensor: int, views: int = 1) -> float:
+        """How far a sensor is from its twins in the first ``views``, if that is worth a word."""
+        sizes = [self.strength(series[:views]) for series in self.twins(unit, sensor).values()]
         apart = float(np.median(sizes)) if sizes else 0.0
         return apart if apart >= RELEASE else 0.0
 
@@ -55,11 +55,17 @@ class Moment:
         return max(self.strength(self.layout.own[unit, LEVEL, sensor]), self.apart(unit, sensor))
 
     def rank(self, unit: int, sensor: int) -> float:
-        return self.strength(self.layout.own[unit, :, sensor]) + self.direct(unit, sensor)
+        return (
+            self.strength(self.layout.own[unit, :, sensor])
+            + self.direct(unit, sensor)
+            + self.apart(unit, sensor, VIEWS)
+        )
 
     def plain_series(self, unit: int, sensor: int) -> Ints:
         """The series that measure a sensor without leaning on its neighbours; its level first."""
-        return np.array([self.layout.own[unit, LEVEL, sensor], *self.twins(unit, sensor).values()])
+        return np.array([self.layout.own[unit, :, sensor], *self.twins(unit, sensor).values()])[
+            :, LEVEL
+        ]
 
     def abrupt(self, unit: int, sensor: int) -> float:
         """How far the sensor itself is out in the short windows."""
@@ -74,7 +80,7 @@ class Moment:
         """By how many lines the first twin is further from its past than the second, in the
         statistics in which they differ.
         """
-        apart = np.abs(self.sizes(self.layout.between[pair, sensor]))
+        apart = np.abs(self.sizes(self.layout.between[pair, :, sensor])).max(axis=2)
         telling = apart >= RELEASE * min(apart.max(), 1)
         own = [self.layout.own[unit, :, sensor] for unit in self.layout.pairs[pair]]
         sizes, forces = [np.abs(self.sizes(s))[telling] for s in own], [self._force(s) for s in own]
@@ -94,13 +100,13 @@ class Moment:
         uncapped = max(self._force(theirs) / CAP, 1)
         return float(self.sizes(theirs)[peak] * np.sign(mine[peak]) * uncapped)
 
-    def would_show(self, unit: int, sensor: int, between: int) -> bool:
+    def would_show(self, unit: int, sensor: int, between: Ints) -> bool:
         """Whether a comparison with a twin is fine enough to show a unit's largest move."""
         own, line = self.layout.own[unit, :, sensor], self.model.lines.line
         sizes = np.abs(self.sizes(own))
         window, aspect, view = peak = np.unravel_index(sizes.argmax(), sizes.shape)
         move = sizes[peak] * line[window, aspect, own[view]]
-        return bool(move > line[window, aspect, between])
+        return bool(aspect < NOISE and move > line[window, aspect, between[view]])
 
     def _force(self, series: Ints | int) -> float:
         return float(self.windows.smooth[FORCE, series].max()) - 0.5

@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from stillwatch_engine.arrays import Ints
 from stillwatch_engine.drift.cases import Cases
-from stillwatch_engine.drift.layout import LEVEL, SHIFT
+from stillwatch_engine.drift.layout import LEVEL, NOISE, SHIFT
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.findings import Evidence, Kind
 
@@ -41,7 +42,7 @@ class Suspects:
 def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
     """``waited``: a common cause has had the time to reach every twin."""
     layout, over, found = now.layout, now.windows.over, Suspects()
-    own, between = over[layout.own].any(axis=1) & now.running, over[layout.between]
+    own, between = over[layout.own].any(axis=1) & now.running, over[layout.between].any(axis=1)
     drifting = [cases.named("drift", unit) for unit in now.settings.units]
     for sensor in np.flatnonzero(own.any(axis=0) | between.any(axis=0)).tolist():
         name = now.settings.sensors[sensor]
@@ -67,18 +68,20 @@ def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
 
 def _lead(now: Moment, pair: int, sensor: int, history: int) -> float:
     """Of twins that differ: positive if it is the first that moved, negative if the second."""
-    units, between, score = now.layout.pairs[pair], now.layout.between[pair], now.windows.score
-    if not now.running[list(units), sensor].all():
+    units, scores = list(now.layout.pairs[pair]), now.windows.score[now.layout.between].max(axis=1)
+    if not now.running[units, sensor].all():
         return 0
-    others = [[s for s in now.twins(u, sensor).values() if s != between[sensor]] for u in units]
+    others = [
+        [now.layout.twins[u][t] for t in now.twins(u, sensor) if t not in units] for u in units
+    ]
     if all(others):  # the odd one out differs from the rest too
-        odd = float(np.median(score[others[0]]) - np.median(score[others[1]]))
-        if abs(odd) > ALIKE * max(score[between[sensor]], 1):
+        odd = float(np.median(scores[others[0], sensor]) - np.median(scores[others[1], sensor]))
+        if abs(odd) > ALIKE * max(scores[pair, sensor], 1):
             return odd
     if abs(lead := now.lead(pair, sensor)) >= CLEAR_LEAD:
         return lead
     # One fault may show more clearly in another sensor, or have been found already.
-    leads = [now.lead(pair, s) for s in np.flatnonzero(score[between] >= SUPPORT).tolist()]
+    leads = [now.lead(pair, s) for s in np.flatnonzero(scores[pair] >= SUPPORT).tolist()]
     return float(sum(leads) / max(len(leads), 1) ** 0.5 + 1.5 * CLEAR_LEAD * history)
 
 
@@ -86,7 +89,7 @@ def _cause(
     now: Moment,
     unit: int,
     sensor: int,
-    twins: dict[int, int],
+    twins: dict[int, Ints],
     shared: bool,
     waited: bool,
     drifting: list[dict[str, Evidence]],
@@ -98,7 +101,7 @@ def _cause(
     if (strength := now.strength(own)) < SUPPORT:
         return None
     echo = float(np.median([now.echo(unit, twin, sensor) for twin in twins]))
-    apart = float(np.median(now.windows.score[list(twins.values())]))
+    apart = float(np.median(now.windows.score[np.array([*twins.values()])].max(axis=1)))
     sizes = np.abs(now.sizes(own))
     if echo >= ALIKE * strength:
         together = sizes.max() >= 1 and echo >= SUPPORT and apart < max(1, echo)
@@ -108,5 +111,7 @@ def _cause(
         return None
     # Twins can feel one cause in different sensors.
     steady = np.median([now.unrest(twin, drifting[twin]) for twin in twins]) < SUPPORT
-    plain = sizes[:3, SHIFT, LEVEL].max() >= 1 or (steady and strength >= PLAIN)
+    plain = sizes[:3, SHIFT, LEVEL].max() >= 1 or (
+        steady and (strength >= PLAIN or sizes[3:, NOISE:].max() >= 1)
+    )
     return "drift" if (steady and apart >= SUPPORT) or (waited and plain) else None

@@ -4,11 +4,12 @@
 level       given the unit's conditions
 relation    given those and the unit's other sensors
 innovation  given all these and the sensor's own past
-twins       the difference of two units' levels, given both's conditions and mean state
 ==========  ===========================================================================
+
+The difference between two twins has the same three views, as if it were a unit of its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ from stillwatch_engine.settings import Settings
 RELATION_TAPS, INNOVATION_TAPS = [0, 2, 3, 4], [0, 1, 2]  # of the sensors
 COMMON_TRUST = 0.03  # prior size of a difference in what twins share, beside one in conditions
 FLUTTER = 0.6  # share of its spread that a condition must keep when smoothed
-LEAST_PENALTY = 3e-4
+LEAST_PENALTY = 3e-4  # between twins
 ALIKE = 0.7  # correlation from which the twins' mean of a sensor stands for their common feed
 
 
@@ -53,42 +54,50 @@ def condition_inputs(sample: Sample, conditions: Ints) -> Ints:
     return taps_of(conditions)[spread >= FLUTTER * spread[:, :1]]
 
 
-def own_views(settings: Settings, sample: Sample, targets: Ints) -> tuple[View, View, View]:
+def own_views(settings: Settings, sample: Sample, targets: Ints) -> list[View]:
     sensors, conditions = explaining(settings, sample)
-    conditions = condition_inputs(sample, conditions)
+    conditions, sensors = condition_inputs(sample, conditions), np.union1d(sensors, targets)
     ridge = Ridge(sample.columns)
     level = View(*ridge.on_inputs(targets * TAPS, conditions))
-    sensors = np.union1d(sensors, targets)
+    return [level, *_given_others(ridge, targets, sensors, conditions)]
 
-    def given(taps: list[int], hidden: list[int]) -> View:
+
+def twin_views(
+    settings: Settings, a: Sample, b: Sample, targets: Ints, level: Floats
+) -> list[View]:
+    """``level`` [T, columns] is what the twins' own level views have in common.
+
+    Twins are taken to move alike unless the reference shows otherwise, so a change of feed that it
+    never showed cancels too.
+    """
+    width, each = len(a.columns), np.eye(len(a.columns))
+    conditions = np.union1d(*(condition_inputs(s, explaining(settings, s)[1]) for s in (a, b)))
+    common = np.r_[taps_of(_shared_sensors(settings, a, b))[:, 2:].ravel(), conditions]
+    # The columns: every difference, the targets, and the sums of what the twins share.
+    mix = np.block([[each, -each], [level, -level], [each[common], each[common]]])
+    levels, sums = np.split(np.arange(width, len(mix)), [len(level)])
+    apart = a.columns - b.columns
+    columns = np.vstack([apart, level @ apart, a.columns[common] + b.columns[common]])
+    trust = np.repeat([1, COMMON_TRUST], [width + len(level), len(common)])
+    ridge, conditions = Ridge(columns, trust, LEAST_PENALTY), np.r_[conditions, sums]
+    sensors = np.intersect1d(explaining(settings, a)[0], explaining(settings, b)[0])
+    views = (
+        View(*ridge.on_inputs(levels, conditions)),
+        *_given_others(ridge, targets, sensors, conditions),
+    )
+    return [View(view.weights @ mix, view.offsets, view.held_out) for view in views]
+
+
+def _given_others(ridge: Ridge, targets: Ints, sensors: Ints, conditions: Ints) -> Iterator[View]:
+    """Relation and innovation."""
+    for taps, hidden in (RELATION_TAPS, RELATION_TAPS), (INNOVATION_TAPS, [0]):
         inputs = np.union1d(taps_of(sensors)[:, taps], conditions)
-        return View(*ridge.on_rest(taps_of(targets)[:, hidden], inputs))
-
-    return level, given(RELATION_TAPS, RELATION_TAPS), given(INNOVATION_TAPS, [0])
+        yield View(*ridge.on_rest(taps_of(targets)[:, hidden], inputs))
 
 
-def shared_sensors(settings: Settings, first: Sample, second: Sample) -> Ints:
+def _shared_sensors(settings: Settings, first: Sample, second: Sample) -> Ints:
     sensors = np.intersect1d(explaining(settings, first)[0], explaining(settings, second)[0])
     one, other = (sample.inputs[sensors, 3] for sample in (first, second))
     one, other = (part - part.mean(axis=1, keepdims=True) for part in (one, other))
     alike = 2 * (one * other).sum(axis=1) > ALIKE * (one**2 + other**2).sum(axis=1)
     return sensors[alike]
-
-
-def twin_view(settings: Settings, first: Sample, second: Sample, level: Floats) -> View:
-    """``level`` [T, columns] makes each unit's targets. Twins are taken to move alike unless
-    the reference shows otherwise, so a change of feed that it never showed cancels too.
-    """
-    both, width = np.vstack([first.columns, second.columns]), len(first.columns)
-    each, difference = np.eye(2 * width), np.hstack([level, -level])
-    shared = taps_of(shared_sensors(settings, first, second))[:, 2:].ravel()
-    conditions = np.union1d(
-        *(condition_inputs(s, explaining(settings, s)[1]) for s in (first, second))
-    )
-    apart = each[conditions] - each[width + conditions]
-    common = np.r_[shared, conditions]
-    mix = np.vstack([difference, apart, each[common] + each[width + common]])
-    targets, inputs = np.split(np.arange(len(mix)), [len(difference)])
-    trust = np.repeat([1, COMMON_TRUST], [len(difference) + len(apart), len(common)])
-    weights, offsets, held_out = Ridge(mix @ both, trust, LEAST_PENALTY).on_inputs(targets, inputs)
-    return View(weights @ mix, offsets, held_out)

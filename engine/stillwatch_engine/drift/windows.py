@@ -24,7 +24,7 @@ from stillwatch_engine.drift.lines import Lines, Residuals
 STOPPED, UNSEEN, SEEN, RESUMED, CLEANED = range(-1, 4)
 QUIET, RELEASE = 0.35, 0.65  # scores: no sign of a fault yet, and no longer one
 SHORTEST_CALM, LONGEST_CALM = 10, 240  # readings under RELEASE that end an excursion
-USED = ((0, 5), (0, 2), (1, 5), (3, 5))  # the range of windows that each aspect has
+USED = ((0, 5), (0, 2), (1, 5), (2, 5))  # the range of windows that each aspect has
 
 # Rows of ``smooth``: the residual's last value and running means, and what times them. FORCE is
 # the shortest window of shift or step without its cap, and FOULING the part that wear explains.
@@ -39,7 +39,7 @@ WEIGHT, STATUS, PENDING, OPEN, LASTING, PASSING = range(4, 10)
 _single = np.float32
 RATES = 1 / np.array(WINDOWS, _single)
 # The most that one reading counts for, in lines. No lone reading decides, nor a lone swing.
-CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [w**0.5 / 3.5] for w in WINDOWS], _single)
+CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [max(w**0.5 / 3.5, 3)] for w in WINDOWS], _single)
 ZERO, HALF, ONE, TINY = (_single(x) for x in (0, 0.5, 1, 1e-20))
 FAST_RATE, MEDIUM_RATE = _single(1 / 3), _single(1 / 20)
 RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the line
