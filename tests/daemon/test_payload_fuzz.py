@@ -1,5 +1,6 @@
 """Whatever arrives, the decoder yields sound readings or a known reason, in bounded memory."""
 
+import gc
 import tracemalloc
 from math import isnan
 
@@ -114,6 +115,7 @@ def test_unknown_topics_and_tags_leave_memory_bounded(monkeypatch):
         for n in range(5000):
             for topic in (f"other/{n}", f"plant/col1/{n}", "plant/col1"):
                 feed.decoder.decode(batch, topic, b'{"tag%d": 1}' % n, NOW, False, False)
+        gc.collect()
         held = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
