@@ -8,6 +8,7 @@ import time
 
 from stillwatch.config.model import Log
 from stillwatch.times import rfc3339
+from stillwatch.words import printable
 
 _SYSLOG = {"DEBUG": 7, "INFO": 6, "WARNING": 4, "ERROR": 3, "CRITICAL": 2}
 
@@ -26,10 +27,10 @@ class _Formatter(logging.Formatter):
         if self._as_json:
             entry = {"time": when, "level": record.levelname.lower(), "message": message}
             return priority + json.dumps(entry | ({"trace": trace} if trace else {}))
-        # A topic or a tag may hold line breaks and terminal codes.
-        shown = "".join(it if it.isprintable() else repr(it)[1:-1] for it in message)
         prefix = priority or f"{when} {record.levelname:<7} "
-        return "\n".join(prefix + line for line in [shown, *(trace or "").splitlines()])
+        return "\n".join(
+            prefix + line for line in [printable(message), *(trace or "").splitlines()]
+        )
 
 
 class Throttle:

@@ -163,8 +163,13 @@ class Grid:
             index, present = np.empty(room, np.int64), np.empty((room, count), np.bool_)
             values = np.empty((room, count, channels))
             fresh = np.empty((room, count, channels), np.bool_)
-            state = *vars(self).values(), *vars(readings).values()
-            taken, rows, done = _sample(*(*state, taken, finish, index, present, values, fresh))
+            taken, rows, done = _sample(
+                self.period, self.twin_wait, self.sensors, self.first_state, self.fill, self.holds,
+                self.units, self.open, self.held,
+                self.queue_index, self.queue_values, self.queue_fresh,
+                readings.channel, readings.time, readings.value, readings.lasting, taken, finish,
+                index, present, values, fresh,
+            )  # fmt: skip
             if rows:
                 yield Samples(index[:rows], present[:rows], values[:rows], fresh[:rows])
 

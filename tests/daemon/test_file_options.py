@@ -48,7 +48,7 @@ def test_bad_flags_are_named(flags):
 
 def test_notes_go_to_stderr_without_control_characters(capsys):
     print_notes(["a\x1b[2Jb"])
-    assert tuple(capsys.readouterr()) == ("", "a [2Jb\n")
+    assert tuple(capsys.readouterr()) == ("", "a\\x1b[2Jb\n")
 
 
 def test_declaring_the_flags_loads_no_numerical_library():

@@ -8,6 +8,7 @@ import typer
 
 from stillwatch.errors import UserError
 from stillwatch.times import duration_label
+from stillwatch.words import listed
 
 if TYPE_CHECKING:
     from stillwatch.config import Config
@@ -43,7 +44,7 @@ def check(
     for name, group in list(loaded.groups.items())[:10]:
         period, learn = (duration_label(loaded.tuned(name, key)) for key in ("period", "learn"))
         print(
-            f"  {name}: {_some(list(group.units))}; sensors {_some(list(group.sensors))}; "
+            f"  {name}: {listed(group.units)}; sensors {listed(group.sensors)}; "
             f"a sample every {period}, learning for {learn}"
         )
     if len(loaded.groups) > 10:
@@ -77,12 +78,8 @@ def _unwatched(config: "Config") -> Iterator[str]:
     }
     for key, sentence in lacks.items():
         if names := [name for name, group in config.groups.items() if not getattr(group, key)]:
-            yield f"{_some(names)} {sentence}."
+            yield f"{listed(names)} {sentence}."
     if lone := [name for name, group in config.groups.items() if len(group.units) == 1]:
-        yield f"{_some(lone)} has no twin, so a change of feed cannot be told from a fault."
+        yield f"{listed(lone)} has no twin, so a change of feed cannot be told from a fault."
     if not config.webhooks:
         yield "there is no receiver (webhooks), so alerts show only on the page and in the metrics."
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

@@ -11,6 +11,7 @@ import typer
 from stillwatch.errors import UserError
 from stillwatch.ingest.history.model import ReadOptions
 from stillwatch.times import parse_duration
+from stillwatch.words import printable
 
 _Text = str | None
 _Texts = list[str] | None
@@ -59,8 +60,7 @@ def with_table_options(command: _Command) -> _Command:
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        # Notes quote the file, whose control characters must not reach a terminal.
-        print("".join(char if char.isprintable() else " " for char in note), file=sys.stderr)
+        print(printable(note), file=sys.stderr)
 
 
 def _with_flags(command: _Command, flags: dict[str, tuple[Any, str | None, str]]) -> _Command:

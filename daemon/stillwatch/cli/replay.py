@@ -10,6 +10,7 @@ from stillwatch.cli.progress import progress
 from stillwatch.errors import UserError
 from stillwatch.ingest.history import ReadOptions
 from stillwatch.times import duration_label, plant_time
+from stillwatch.words import counted
 
 MOST_PRINTED = 20
 
@@ -81,5 +82,5 @@ def replay(
     if len(notices) > MOST_PRINTED:
         print(f"… and {len(notices) - MOST_PRINTED:,} more events.")
     count = len({notice.alert_id for notice in notices})
-    alerts = f"{count or 'No'} alert{'s' * (count > 1)}"
+    alerts = counted(count, "alert") if count else "No alert"
     print(f"{alerts} would have fired. Open {out / 'report.html'}")

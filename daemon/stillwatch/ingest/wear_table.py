@@ -10,8 +10,8 @@ from stillwatch.errors import UserError
 from stillwatch.ingest.history.dates import number_kind
 from stillwatch.ingest.history.model import NO_TIME, ReadOptions
 from stillwatch.ingest.history.table import Table, read_table
-from stillwatch.ingest.history.vocabulary import counted, listed
 from stillwatch.times import MICRO
+from stillwatch.words import counted, quoted
 from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.settings import DAY
 from stillwatch_engine.wear.paths import Paths, run_starts
@@ -98,11 +98,11 @@ def read_paths(
         )
     if not long.all():
         short = (name for name, kept in zip(names, long, strict=True) if not kept)
-        table.note(f"Left out paths with a single reading: {listed(short)}.")
+        table.note(f"Left out paths with a single reading: {quoted(short)}.")
     if spare := [
         name for name in table.names if name not in (path_name, *time_names, value_name, *wanted)
     ]:
-        table.note(f"Did not use {listed(spare)}; --covariates takes conditions into account.")
+        table.note(f"Did not use {quoted(spare)}; --covariates takes conditions into account.")
     values = [column[long] for column, _ in columns.values()]
     return PathTable(
         names=[name for name, kept in zip(names, long, strict=True) if kept],
@@ -149,7 +149,7 @@ def _roles(
     if not times or not value:
         what = "value" if times else "time"
         raise UserError(
-            f"{table.label} needs the columns path, time and value, and has {listed(table.names)};"
+            f"{table.label} needs the columns path, time and value, and has {quoted(table.names)};"
             f" name the {what}'s column with --{what}-column"
         )
     return path, times, value
@@ -218,5 +218,5 @@ def _covariates(
             raise UserError(f"{table.label}: the covariate {name!r} is blank in every usable row")
         if unknown := int(np.isnan(values).sum()):
             table.note(f"Took {name!r} as average for {counted(unknown, 'path')} without it.")
-            columns[name] = np.nan_to_num(values, nan=np.nanmean(values)), columns[name][1]
+            columns[name] = np.nan_to_num(values, nan=float(np.nanmean(values))), columns[name][1]
     return columns

@@ -5,6 +5,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from stillwatch.words import printable
+
 
 def make_console() -> Console:
     console = Console(markup=False, emoji=False, highlight=False)
@@ -32,4 +34,4 @@ def bullets(sentences: list[str]) -> Table:
 
 
 def plain(text: str) -> Text:
-    return Text("".join(char if char.isprintable() else " " for char in text))
+    return Text(printable(text))

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 from stillwatch.config import Config
 from stillwatch.status import EVERY_GROUP
 from stillwatch.times import duration_words, plant_time
+from stillwatch.words import listed
 from stillwatch_engine.findings import Evidence, Kind, Pattern
 from stillwatch_engine.lifecycle import Event
 
@@ -74,15 +75,6 @@ def _figure(value: float, step: float, digits: int = 2) -> str:
     return f"{value:z.{max(0, decimals)}f}"
 
 
-def _listed(names: list[str]) -> str:
-    """
-    >>> _listed(["a", "b", "c"]), _listed(list("abcdefg"))
-    ('a, b and c', 'a, b, c and 4 more')
-    """
-    names = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 @dataclass
 class Words:
     """The sentences about one event. Names that have left the config are shown as they are."""
@@ -103,7 +95,7 @@ class Words:
         elif self.event.group == EVERY_GROUP and not self.group:
             self.who = "the whole plant"
         elif 0 < len(self.units) <= 3:
-            self.who = _listed(self.units)
+            self.who = listed(self.units, 4)
         else:
             self.who = f"{self.event.group} units"
 
@@ -128,9 +120,9 @@ class Words:
         sentences = sentences or [f"the readings have changed since {self._at(finding.since)}"]
         sentences = [f"{self.who}: {'; '.join(sentences)}"]
         if rest := [self._tag(item.sensor)[0] for item in self.evidence[_MOST_DESCRIBED:]]:
-            sentences.append(f"Also affected: {_listed(rest)}")
+            sentences.append(f"Also affected: {listed(rest, 4)}")
         if self.event.added:
-            added = _listed([self._tag(name)[0] for name in self.event.added])
+            added = listed((self._tag(name)[0] for name in self.event.added), 4)
             sentences.append(f"New in the alert of {self._at(self.event.started)}: {added}")
         if finding.kind == "shared_cause":
             sentences.append("The units still agree, so the cause is one that they share")

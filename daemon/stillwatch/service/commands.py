@@ -59,13 +59,18 @@ class Commands:
         units = request.units(self._site.config)
         if request.command == "shelve":
             return Reply(True, [self._shelve(request)])
+        act = {
+            "pause": self._pause,
+            "resume": self._resume,
+            "rebaseline": self._rebaseline,
+            "cleaned": self._cleaned,
+        }[request.command]
         reply = Reply(True, [])
         watches = {}
         for unit in units:
             group = self._site.config.group_of[unit]
             watch = watches[group] = self._site.watches[group]
             watch.catch_up()
-            act = getattr(self, f"_{request.command}")
             try:
                 said = act(watch, watch.monitor.settings.units.index(unit), request)
             except ValueError as error:

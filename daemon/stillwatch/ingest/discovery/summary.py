@@ -6,11 +6,12 @@ from statistics import median
 
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from stillwatch.ingest.discovery.grouping import GroupGuess
 from stillwatch.ingest.discovery.starter import SHAPES, pace
 from stillwatch.ingest.discovery.survey import Series, Survey
+from stillwatch.publish.console import plain
+from stillwatch.words import counted, listed
 
 MOST_ROWS = 30
 MOST_TAGS = 6
@@ -25,8 +26,8 @@ def show_survey(console: Console, survey: Survey, seconds: float) -> None:
     for series in survey.series.values():
         topics[series.topic].append(series)
     console.print(
-        f"Heard {_count(survey.messages, 'message')} in {_count(round(seconds), 'second')}, with "
-        f"{_count(len(survey.series), 'tag')} on {_count(len(topics), 'topic')}."
+        f"Heard {counted(survey.messages, 'message')} in {counted(round(seconds), 'second')}, with "
+        f"{counted(len(survey.series), 'tag')} on {counted(len(topics), 'topic')}."
     )
     rows = [_topic_row(topic, topics[topic]) for topic in sorted(topics)]
     _table(console, ("Topic", "Shape", "Every", "Tags and their latest values"), rows)
@@ -38,16 +39,16 @@ def show_survey(console: Console, survey: Survey, seconds: float) -> None:
     if survey.left_out:
         console.print(f"{survey.left_out:,} values were past the limits; narrow it with --topic.")
     for problem in survey.problems():
-        console.print(_text(problem.replace("set rebirth: true", "give --rebirth")))
+        console.print(plain(problem.replace("set rebirth: true", "give --rebirth")))
 
 
 def show_groups(console: Console, groups: list[GroupGuess]) -> None:
     rows = [
         (
             group.name,
-            _some(list(group.units)),
-            _some(group.roles["sensors"]),
-            _some(group.roles["conditions"] + group.roles["states"]),
+            listed(list(group.units), MOST_TAGS),
+            listed(group.roles["sensors"], MOST_TAGS),
+            listed(group.roles["conditions"] + group.roles["states"], MOST_TAGS),
         )
         for group in groups
     ]
@@ -63,7 +64,7 @@ def _topic_row(topic: str, heard: list[Series]) -> tuple[str, ...]:
         tags[series.name] = f"{series.name} {value}".strip()
     shapes = dict.fromkeys(SHAPES.get(series.format, series.format) for series in heard)
     every = pace(median(spacings)) if spacings else "–"
-    return topic, ", ".join(shapes), every, _some(list(tags.values()))
+    return topic, ", ".join(shapes), every, listed(list(tags.values()), MOST_TAGS)
 
 
 def _table(console: Console, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
@@ -73,21 +74,8 @@ def _table(console: Console, heads: tuple[str, ...], rows: Sequence[tuple[str, .
     for head in heads:
         table.add_column(head, overflow="fold")
     for row in rows[:MOST_ROWS]:
-        table.add_row(*map(_text, row))
+        table.add_row(*map(plain, row))
     console.print()
     console.print(table)
     if len(rows) > MOST_ROWS:
         console.print(f"… and {len(rows) - MOST_ROWS:,} more")
-
-
-def _some(items: list[str]) -> str:
-    more = len(items) - MOST_TAGS
-    return ", ".join(items[:MOST_TAGS]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _text(outside: str) -> Text:
-    return Text("".join(each if each.isprintable() else ascii(each)[1:-1] for each in outside))

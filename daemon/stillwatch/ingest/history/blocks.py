@@ -16,8 +16,9 @@ from stillwatch.ingest.history.sensors import Selection
 from stillwatch.ingest.history.spacing import spread
 from stillwatch.ingest.history.table import Table
 from stillwatch.ingest.history.timeline import Kind, Timeline, find_timelines
-from stillwatch.ingest.history.vocabulary import NO_READING, counted, key, listed
+from stillwatch.ingest.history.vocabulary import NO_READING, key
 from stillwatch.ingest.history.zones import is_newest_first, split_rows
+from stillwatch.words import counted, quoted
 from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.expression import SWITCH_WORDS, word_code
 
@@ -74,7 +75,7 @@ class _Cutter:
         if roles.tag and roles.value:
             table.note(f"Read one reading a row: tags in {roles.tag!r}, values in {roles.value!r}.")
             if unused := [name for name in free if name != roles.value]:
-                table.note(f"Did not use {listed(unused)}.")
+                table.note(f"Did not use {quoted(unused)}.")
             columns = {roles.value: self._long_values(roles.tag, roles.value)}
         else:
             columns = self._wide_values(free, usable)
@@ -103,7 +104,7 @@ class _Cutter:
             self.table.note(note)
         if self.codes:
             codes = sorted({code for codes in self.codes.values() for code in codes})
-            where = f"{', '.join(f'{code:g}' for code in codes)} in {listed(self.codes)}"
+            where = f"{', '.join(f'{code:g}' for code in codes)} in {quoted(self.codes)}"
             self.table.note(
                 f"If {where} means no reading, give --missing."
                 if self.exported
@@ -114,7 +115,7 @@ class _Cutter:
             hints = {tag: matcher.hint(tag) for tag in unknown[:50]}
             close = [f"for {tag!r}, {hint}" for tag, hint in hints.items() if hint.endswith("?")]
             self.table.note(
-                f"Left out {listed(unknown)}, which the config does not name"
+                f"Left out {quoted(unknown)}, which the config does not name"
                 f" ({' '.join(close[:6]) or hints[unknown[0]]})."
             )
 

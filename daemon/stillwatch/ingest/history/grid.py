@@ -9,7 +9,8 @@ import polars as pl
 
 from stillwatch.errors import UserError
 from stillwatch.ingest.history.header import Header, is_datum
-from stillwatch.ingest.history.vocabulary import NO_READING, counted, listed
+from stillwatch.ingest.history.vocabulary import NO_READING
+from stillwatch.words import counted, quoted
 from stillwatch_engine.arrays import Ints
 
 _FOOTER_ROWS = 30
@@ -68,7 +69,7 @@ def tidy(grid: Grid, header: Header) -> Grid:
         columns[unique] = column
         grid.unnamed |= set() if name else {unique}
     if doubled := [name for name, count in seen.items() if count > 1]:
-        grid.notes.append(f"Numbered the columns that share a name: {listed(doubled)}.")
+        grid.notes.append(f"Numbered the columns that share a name: {quoted(doubled)}.")
     grid.frame = pl.DataFrame(columns)
     return grid
 

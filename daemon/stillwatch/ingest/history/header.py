@@ -9,6 +9,7 @@ from typing import Literal
 from stillwatch.errors import UserError
 from stillwatch.ingest.history import vocabulary as words
 from stillwatch.ingest.history.spelling import spell
+from stillwatch.words import counted
 
 HEAD_ROWS = 300  # the header is looked for in so many rows
 _HEAD_COLUMNS = 40  # judging by so many columns
@@ -74,7 +75,7 @@ def find_header(label: str, rows: list[list[str]], lines: list[int], line: int |
                 skipped.remove(other)
                 break
     notes = [f"Took line {lines[at]} as the header, and skipped "
-             f"{words.counted(len(skipped), 'line')} of titles or units."]  # fmt: skip
+             f"{counted(len(skipped), 'line')} of titles or units."]  # fmt: skip
     return Header(names, body, rows[at], notes if skipped else [])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stillwatch.ingest.history import limits
 from stillwatch.ingest.history.model import UnitHistory
-from stillwatch.ingest.history.vocabulary import counted
+from stillwatch.words import counted
 from stillwatch_engine.arrays import Floats, Ints
 
 

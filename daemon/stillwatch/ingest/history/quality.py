@@ -7,7 +7,8 @@ import numpy as np
 
 from stillwatch.errors import UserError
 from stillwatch.ingest.history.table import Table
-from stillwatch.ingest.history.vocabulary import QUALITY_NAMES, find_name, fold, listed, plain
+from stillwatch.ingest.history.vocabulary import QUALITY_NAMES, find_name, fold, plain
+from stillwatch.words import quoted
 from stillwatch_engine.arrays import Bools
 
 _GOOD = re.compile(r"good.*|g|ok|okay|valid|normal|true|yes|gut")
@@ -71,7 +72,7 @@ def _bad_rows(table: Table, name: str) -> Bools:
         good = [True] * len(flags)
     else:  # 0 is good in OPC UA and bad in OPC DA
         raise UserError(
-            f"{table.label}: which of {listed(labels[1:])} in {name!r} means a good reading?"
+            f"{table.label}: which of {quoted(labels[1:])} in {name!r} means a good reading?"
             " Give --good-quality FLAG, or --quality-column none"
         )
     bad: Bools = ~np.array([True, *good])[rows]

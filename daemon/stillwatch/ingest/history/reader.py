@@ -26,8 +26,9 @@ from stillwatch.ingest.history.sensors import Selection
 from stillwatch.ingest.history.spacing import usual_period
 from stillwatch.ingest.history.table import read_table
 from stillwatch.ingest.history.timeline import Kind
-from stillwatch.ingest.history.vocabulary import TAG_NAMES, counted, key, listed
+from stillwatch.ingest.history.vocabulary import TAG_NAMES, key
 from stillwatch.times import MICRO, duration_label, rfc3339
+from stillwatch.words import counted, quoted
 
 _Traces = dict[str, list[Trace]]  # by unit
 
@@ -90,8 +91,8 @@ def read_history(
         summary.append(_describe(unit, len(read), period, timed))
         notes += [doubled] if doubled else []
         if absent := [tag for tag in unit.tags if tag not in read]:
-            notes.append(f"{name}: No readings of {listed(absent)}.")
-    notes += [f"No file has readings for {listed(empty)}."] if empty else []
+            notes.append(f"{name}: No readings of {quoted(absent)}.")
+    notes += [f"No file has readings for {quoted(empty)}."] if empty else []
     if not units:
         raise UserError(
             "\n".join(["the files hold no readings to use", *list(dict.fromkeys(notes))[:10]])
@@ -152,8 +153,8 @@ def _by_file(files: list[_File], pattern: UnitPattern | None, notes: list[str]) 
         parts = {name: pattern.split(name) if pattern else ("", name) for name in names}
         if unsplit := [name for name in names if not parts[name]]:
             if unsplit == names:
-                raise UserError(f"{file.path}: --unit-pattern fits none of {listed(names)}")
-            notes.append(f"{file.path}: Left out {listed(unsplit)}, unlike --unit-pattern.")
+                raise UserError(f"{file.path}: --unit-pattern fits none of {quoted(names)}")
+            notes.append(f"{file.path}: Left out {quoted(unsplit)}, unlike --unit-pattern.")
         if not pattern and (found := suggest_pattern(names)):
             notes.append(
                 f"{file.path}: The names look like those of {found[1]} parallel units. To compare"

@@ -12,6 +12,7 @@ from stillwatch.ingest.history.matching import Matcher
 from stillwatch.ingest.history.model import ReadOptions
 from stillwatch.ingest.history.numbers import Numbers
 from stillwatch.ingest.history.patterns import UnitPattern
+from stillwatch.words import quoted
 from stillwatch_engine.arrays import Floats
 
 _CODES = np.array(words.NO_SENSOR_CODES)
@@ -117,4 +118,4 @@ def _means_no_reading(word: str) -> bool:
 def left_out(reasons: dict[str, list[str]]) -> Iterable[str]:
     for why, names in reasons.items():
         fix = "" if why.startswith(("text", "no readings")) else " --keep NAME reads one anyway."
-        yield f"Left out {words.listed(names)}: {why}.{fix}"
+        yield f"Left out {quoted(names)}: {why}.{fix}"

@@ -16,8 +16,9 @@ from stillwatch.ingest.history.model import NO_TIME, ReadOptions
 from stillwatch.ingest.history.numbers import CellError, Numbers, find_mark, parse_numbers
 from stillwatch.ingest.history.source import read_grid
 from stillwatch.ingest.history.spelling import Spelling, heading_offset
-from stillwatch.ingest.history.vocabulary import clean_name, counted, find_name, fold, listed
+from stillwatch.ingest.history.vocabulary import clean_name, find_name, fold
 from stillwatch.times import MICRO
+from stillwatch.words import counted, quoted
 from stillwatch_engine.arrays import Bools, Floats, Ints
 
 
@@ -52,8 +53,8 @@ class Table:
         if words := sum(self._words.values(), Counter[str]()):
             notes.append(
                 f"Took {counted(words.total(), 'cell')} as missing"
-                f" ({listed((word for word, _ in words.most_common()), 4)})"
-                f" in {listed(name for name, held in self._words.items() if held)}."
+                f" ({quoted((word for word, _ in words.most_common()), 4)})"
+                f" in {quoted(name for name, held in self._words.items() if held)}."
             )
         return [f"{self.label}: {note}" for note in notes]
 

@@ -19,11 +19,11 @@ from stillwatch.ingest.history.vocabulary import (
     TIME_NAMES,
     UNIT_NAME,
     key,
-    listed,
     plain,
 )
 from stillwatch.ingest.history.zones import is_newest_first, split_rows
 from stillwatch.times import MICRO
+from stillwatch.words import quoted
 from stillwatch_engine.arrays import Ints
 
 _SPANS = {
@@ -173,7 +173,7 @@ def _timeline(table: Table, columns: tuple[str, ...]) -> Timeline:
         if written.sum() > (~unread).sum() or unread.all():
             row = int(written.argmax())
             raise UserError(
-                f"{table.place(row)}: {cells[row][:40]!r} in {listed(columns)} is not a time; write"
+                f"{table.place(row)}: {cells[row][:40]!r} in {quoted(columns)} is not a time; write"
                 " times like 2026-06-01 14:30, or give --time-column NAME or --time-column none"
             )
     return line

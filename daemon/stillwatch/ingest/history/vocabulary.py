@@ -105,16 +105,3 @@ def clean_name(cell: str) -> str:
     """A name on one line, without the apostrophe that keeps a spreadsheet from running it."""
     name = " ".join(_UNSEEN.sub("", unicodedata.normalize("NFC", cell)).split())
     return name[1:] if re.match(r"'[=+\-@]", name) else name
-
-
-def listed(names: Iterable[str], most: int = 6) -> str:
-    """
-    >>> listed("abc", most=2)
-    "'a', 'b' and 1 more"
-    """
-    quoted = [repr(name[:60]) for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if quoted[most:] else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,7 +16,8 @@ from stillwatch.ingest.history import limits
 from stillwatch.ingest.history.grid import Grid, tidy
 from stillwatch.ingest.history.header import HEAD_ROWS, find_header, is_datum
 from stillwatch.ingest.history.model import ReadOptions
-from stillwatch.ingest.history.vocabulary import find_name, listed
+from stillwatch.ingest.history.vocabulary import find_name
+from stillwatch.words import quoted
 
 
 def read_workbook(label: str, raw: bytes, options: ReadOptions) -> Grid:
@@ -71,7 +72,7 @@ def _choose_sheet(
         raise UserError(f"{label} shows no sheet; name one with --sheet")
     chosen = next(name for name in shown if 4 * sizes[name] >= max(sizes.values()))
     others = [name for name in shown if sizes[name] and name != chosen]
-    note = f"Did not read the other sheets, {listed(others)}; choose one with --sheet."
+    note = f"Did not read the other sheets, {quoted(others)}; choose one with --sheet."
     return sheets[chosen], [note] if others else []
 
 

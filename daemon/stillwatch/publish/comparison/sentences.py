@@ -1,6 +1,7 @@
 """The single sentences of a verdict."""
 
 from stillwatch.times import duration_words
+from stillwatch.words import listed
 from stillwatch_engine.markov.study import Pair
 
 _CLEAR = 3.0  # times what chance gives, before a sensor is named
@@ -80,9 +81,3 @@ def crossing_words(rate: float, period: float | None) -> str:
         size = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}[unit] / period
     count = 1 / rate / size
     return f"every {count:.2g} {unit}s" if count < 10 else f"every {count:,.0f} {unit}s"
-
-
-def listed(names: list[str]) -> str:
-    if len(names) > 6:
-        names = [*names[:5], f"{len(names) - 5} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -9,9 +9,9 @@ import numpy as np
 from stillwatch.publish.comparison.sentences import (
     level_shifts,
     likely_sensors,
-    listed,
     what_differs,
 )
+from stillwatch.words import listed
 from stillwatch_engine.markov.study import Pair, Portion, Study
 
 Kind: TypeAlias = Literal["alike", "levels_differ", "changed", "changed_together", "different"]

@@ -14,6 +14,7 @@ from stillwatch.publish.pages.group_charts import GroupCharts, Panel
 from stillwatch.publish.pages.rendering import render_report
 from stillwatch.publish.pages.thinning import thin
 from stillwatch.status import GroupStatus, Line, Trends, WearTrend
+from stillwatch.words import counted
 from stillwatch_engine.arrays import Bools, Floats
 
 BUCKETS = 120_000  # in all the lines of a report, which keeps it to a few megabytes
@@ -91,10 +92,10 @@ def _verdict(groups: Sequence[ReplayGroup], episodes: list[Episode]) -> wording.
     if len(tally) > len(parts):
         parts.append("The table has the rest.")
     if standing := sum(not episode.resolved for episode in episodes):
-        parts.append(f"{wording.counted(standing, 'alert')} had not resolved by the end.")
+        parts.append(f"{counted(standing, 'alert')} had not resolved by the end.")
     return wording.Message(
         worst(episode.notice.severity for episode in episodes),
-        f"{wording.counted(len(episodes), 'alert')} would have fired",
+        f"{counted(len(episodes), 'alert')} would have fired",
         "\n".join(parts + sentences),
     )
 
@@ -181,7 +182,7 @@ class _Section:
         panel = self._drawn.sensor(name, marks)
         if not episodes:
             return panel
-        return panel.noting(f"named in {wording.counted(len(episodes), 'alert')}")
+        return panel.noting(f"named in {counted(len(episodes), 'alert')}")
 
     def _scores(self) -> list[Panel]:
         panels = []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from stillwatch.publish.pages.rendering import number
 from stillwatch.status import Status, UnitStatus, WearStatus
 from stillwatch.times import duration_words
+from stillwatch.words import counted
 
 STALE_SECONDS = 60
 _FAR = 5 * 365 * 86_400
@@ -35,10 +36,6 @@ class Message(NamedTuple):
     tone: str
     title: str
     text: str
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def states(units: Sequence[UnitStatus]) -> str:
@@ -88,6 +85,9 @@ def problems(status: Status, healthy: bool, now: float) -> list[Message]:
         if receiver.problem and receiver.waiting:
             text = f"{counted(receiver.waiting, 'notification')} waiting: {receiver.problem}"
             found.append(Message("warning", f"Alerts are not reaching {receiver.name}", text))
+    found += [
+        Message("warning", "Some data cannot be read", it) for it in status.source_problems[:5]
+    ]
     if status.config_problem:
         title = "The new config was refused, and the old one is still running"
         found.append(Message("warning", title, status.config_problem))

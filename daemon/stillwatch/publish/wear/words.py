@@ -36,7 +36,7 @@ def conditions(table: PathTable, found: Study) -> list[str]:
     # One false claim in fifty studies, however many covariates there are.
     least = -ndtri(0.01 / len(names)) / np.sqrt(len(labels) - 1)
     for name, choice, values in zip(names, table.choices, table.covariates.T, strict=True):
-        link = _rank_correlation(values, labels * 1.0)
+        link = _rank_correlation(values, labels.astype(float))
         if choice and link > least:
             said.append((link, f"Wear is faster when {name}."))
         elif not choice and abs(link) > least:
