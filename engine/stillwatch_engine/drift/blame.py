@@ -61,20 +61,24 @@ class Blame:
         """A named sensor's error reaches other series, and is no evidence there."""
         layout = layout_of(settings)
         faulty, leaks, named = [np.zeros(0, np.int64)], [model.leaks[0, :0]], [layout.own[0, 0, :0]]
+        kept = np.zeros(layout.series, bool)
         for case in self.cases.open:
             if case.kind not in ("drift", "shared_cause"):
                 continue
             sensors = [settings.sensors.index(name) for name in case.evidence]
-            if case.unit is None:
-                faulty.append(layout.own[:, RELATION, sensors].ravel())
-                leaks.append(model.unlike[:, sensors].reshape(-1, layout.series))
-            else:
-                unit = settings.units.index(case.unit)
-                faulty.append(layout.own[unit, RELATION, sensors])
-                leaks.append(model.leaks[unit, sensors])
-                leaks[-1][:, layout.own[unit, :, sensors]] = 0
-                named.append(layout.own[unit, LEVEL, sensors])
-        return Watch(*map(np.concatenate, (faulty, leaks, named)))
+            for unit, label in enumerate(settings.units):
+                blocks = [layout.own[unit]] if case.unit in (None, label) else []
+                if case.unit == label:
+                    blocks += [layout.between[pair] for pair in layout.twins[unit].values()]
+                    named.append(layout.own[unit, LEVEL, sensors])
+                for views in blocks:  # each has its own measure of the error
+                    others = np.delete(views, sensors, axis=1)
+                    leak = model.unlike[unit, sensors] * (case.unit is None)
+                    leak[:, others] = model.leaks[unit, sensors][:, others]
+                    kept[views[:, sensors]] |= case.unit is not None
+                    faulty.append(views[RELATION, sensors])
+                    leaks.append(leak)
+        return Watch(np.concatenate(faulty), np.concatenate(leaks), np.concatenate(named), kept)
 
     def _charge(
         self, now: Moment, kind: Kind, label: str | None, ranked: dict[int, tuple[float, int]],
@@ -96,22 +100,25 @@ class Blame:
             series = layout.of_sensor(unit, sensor) if label else layout.own[unit, :, sensor]
             windows.over[series] |= windows.score[series] >= SUPPORT
             windows.smooth[STEADY, series] = 0
+        # What the named sensors have leaked into the others' relations is explained.
+        rest = [s for s, name in enumerate(sensors) if name not in self.cases.named(kind, label)]
+        pairs = layout.between[list(layout.twins[unit].values())]
+        for views in (layout.own[unit], *pairs) if label else layout.own:
+            windows.acquit(views[RELATION:, rest])
         if case and label:
             case.twin_absent = not now.running[list(layout.twins[unit])].any()
-            # What the named sensors have leaked into the others' relations is explained.
-            rest = [s for s, name in enumerate(sensors) if name not in case.evidence]
-            for views in layout.own[unit], *layout.between[list(layout.twins[unit].values())]:
-                windows.acquit(views[RELATION:, rest])
         return len(new) > 1
 
     def _company(self, now: Moment, kind: Kind, unit: int, top: int, known: set[str]) -> list[int]:
         """The other sensors that have plainly moved too, and are in no finding yet."""
-        taken = known.union(*(self.cases.named("drift", label) for label in now.settings.units))
         least = max(SUPPORT, 0.2 * now.direct(unit, top))
         company = [
             s
             for s, name in enumerate(now.settings.sensors)
-            if s != top and name not in taken and now.running[unit, s]
+            if s != top
+            and name not in known
+            and now.running[unit, s]
+            and not now.blamed[:, s].any()
             if now.direct(unit, s) >= least
             if kind != "drift" or now.apart(unit, s) or not now.twins(unit, s)
         ]
@@ -157,9 +164,11 @@ class Blame:
         if case.kind == "operating_point":
             return bool(over[layout.conditions[unit, settings.conditions.index(name)]])
         sensor = settings.sensors.index(name)
-        if case.kind == "drift":
-            return bool(over[layout.of_sensor(unit, sensor)].any())
         free = np.array([name not in self.cases.named("drift", u) for u in settings.units])
+        if case.kind == "drift":  # a twin that has plainly moved explains the difference
+            moved = over[layout.own[:, :, sensor]].any(axis=1)
+            pairs = [p for twin, p in layout.twins[unit].items() if free[twin] or not moved[twin]]
+            return bool(moved[unit] or over[layout.between[pairs, :, sensor]].any())
         if case.kind == "shared_cause":
             return bool(over[layout.own[free, :, sensor]].any())
         return any(

@@ -165,7 +165,15 @@ class Detector:
                 running = live[row, :, None] & ~self._named("sensor")
                 taps = profile.centre[..., None] + inputs[..., row]
                 now = Moment(
-                    settings, layout, model, self.windows, index, running, stopped[row], taps
+                    settings,
+                    layout,
+                    model,
+                    self.windows,
+                    index,
+                    running,
+                    self._named("drift"),
+                    stopped[row],
+                    taps,
                 )
                 blame.review(now, self.clock)
                 self._announce(before, index, verdicts)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stillwatch_engine.drift.cases import Cases
-from stillwatch_engine.drift.layout import LEVEL, STEP
+from stillwatch_engine.drift.layout import LEVEL, NOISE, STEP
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.drift.windows import FAST, MEDIUM, RELEASE, STEADY
 from stillwatch_engine.findings import Evidence
 
-HALFWAY, SETTLED = 8, 20  # rows after a step at which the level is looked at
+HALFWAY, SETTLED = 5, 20  # rows after a step at which the level is looked at
 # Share of the step by which the level may still move between those two. A fault that is going
 # away also moves towards normal, but gradually.
-RESTLESS_OUTWARDS, RESTLESS_INWARDS = 0.4, 0.15
+RESTLESS_OUTWARDS, RESTLESS_INWARDS = 0.3, 0.15
 
 
 @dataclass
@@ -63,14 +63,16 @@ def _distinct(now: Moment, unit: int, sensor: int, step: Step) -> bool:
     if not now.running[unit, sensor] or step.halfway is None or len(series) != len(step.before):
         return False
     levels = now.windows.smooth[FAST, series]
+    noise = max(now.sizes(series[0])[:, NOISE].max() - 1, 0)
     moves = np.abs(levels - step.before)
     large = (
-        moves[0] >= 0.8 * lines.band[series[0]]
-        and (moves >= 0.8 * lines.line[0, STEP, series]).any()
+        moves[0] >= 0.8 * (1 + noise) * lines.band[series[0]]
+        and (moves >= 0.95 * lines.line[0, STEP, series]).any()
     )
     alone = (moves >= moves[0] / 2).all()  # the twins did not move with it
     inwards = 0 < levels[0] / (step.before[0] or np.inf) < 1
     restless = RESTLESS_INWARDS if inwards else RESTLESS_OUTWARDS
     settled = abs(levels[0] - step.halfway) <= restless * moves[0]
     still_out = (np.abs(levels) > lines.band[series]).all() and now.abrupt(unit, sensor) >= RELEASE
-    return bool(large and alone and settled and still_out)
+    lasted = abs(now.windows.smooth[MEDIUM, series[0]] - step.before[0]) >= 0.45 * moves[0]
+    return bool(large and lasted and alone and settled and still_out)

@@ -5,7 +5,7 @@ beyond the learned range widens a line by a share of the effect that was fitted,
 standard errors, in which an unseen effect could have hidden.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from stillwatch_engine.drift.filters import TAPS
 
 WELL_SEEN = 1.8  # deviations from its mean within which an input's effect is well known
 UNSHOWN = 0.6  # the same, along a combination of conditions that never varied
+FAR = 2.5  # half-ranges from the middle beyond which a fitted effect may be wholly wrong
 BEND = 0.2  # share of a fitted effect by which it may be wrong outside the learned range
 UNLIKE = 0.15  # share of a common move by which twins may differ
 HIDDEN = 3.5  # standard errors that one deviation of an input may have caused unseen
@@ -72,6 +73,13 @@ def _settings(
     ]
 
 
+def _far(picks: Floats, columns: Floats, spread: Floats, effects: Floats) -> Axes:
+    """For conditions so far out that nothing is to be guessed."""
+    effects = np.abs(effects) * spread
+    whole = _within(picks / spread[:, None], columns, effects, effects)
+    return replace(whole, reach=FAR * whole.reach)
+
+
 def condition_axes(
     columns: Floats, conditions: Ints, centre: Floats, effects: Floats, error: Floats
 ) -> list[Axes]:
@@ -86,8 +94,9 @@ def condition_axes(
     values = (values - values.mean(axis=1, keepdims=True)) / spread[:, None]
     variances, directions = np.linalg.eigh(values @ values.T / values.shape[1])
     shown, turn = np.sqrt(np.clip(variances, THINNEST**2, 1)), directions.T / spread
+    far = _far(_picks(len(columns), conditions, 0), columns, spread, effects)
     effects = (np.abs(effects) * spread) @ np.abs(directions)
-    return _settings(turn @ fast, turn @ slow, columns, effects, shown, error)
+    return [far, *_settings(turn @ fast, turn @ slow, columns, effects, shown, error)]
 
 
 def imbalance_axes(
@@ -100,12 +109,14 @@ def imbalance_axes(
     spread = np.max([*own, least_spread(centre)], axis=0)
     fast, slow = (np.hstack([pick, -pick]) / spread[:, None] for pick in picks)
     shown = np.clip((slow @ both).std(axis=1), THINNEST, 1)
-    return _settings(fast, slow, both, np.abs(effects) * spread, shown, error)
+    each = _picks(len(both), np.r_[conditions, conditions + width // TAPS], 0)
+    far = _far(each, both, np.tile(spread, 2), np.tile(effects, 2))
+    return [far, *_settings(fast, slow, both, np.abs(effects) * spread, shown, error)]
 
 
 def sensor_axes(columns: Floats, sensors: Ints, spread: Floats, leaks: Floats) -> Axes:
     """For sensors that explain others, by ``leaks`` [T, S], from where they have never been."""
-    weights = _picks(len(columns), sensors, 0) / spread[:, None]
+    weights = _picks(len(columns), sensors, 1) / spread[:, None]
     return _within(weights, columns, leaks * spread, 0 * leaks)
 
 
@@ -115,7 +126,7 @@ def common_axes(
     """For twins that move together, further or faster than they did. A difference in a sensor
     reaches each series by ``gains`` [T, S] in the end, and by ``peaks`` at most.
     """
-    now, fast, slow = (_picks(len(both) // 2, sensors, tap) for tap in (0, 2, 4))
+    now, fast, slow = (_picks(len(both) // 2, sensors, tap) for tap in (1, 2, 4))
     mean, change = (np.hstack([pick, pick]) / (2 * spread[:, None]) for pick in (fast, now - slow))
     far, quick = UNLIKE * gains * spread, 2 * UNLIKE * peaks * spread
     return [_within(mean, both, far, 0 * far, 2.5), _within(change, both, quick, quick)]

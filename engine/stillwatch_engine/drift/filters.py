@@ -15,7 +15,7 @@ LONGEST_SKIP = 5  # rows; after a longer gap the past says nothing about the pre
 GUESSED = 3  # a past that is made up after a gap is as doubtful as so many missing rows
 # Shares of the span from clean to limit. A fall of an indicator is a cleaning if it is this large
 # across a stop; or, while the unit runs, this large and to this near the clean level.
-FALL_IN_STOP, FALL, NEAR_CLEAN = 0.05, 0.3, 0.25
+FALL_IN_STOP, FALL, NEAR_CLEAN = 0.15, 0.3, 0.25
 _STATUSES = (float(STOPPED), float(SEEN), float(RESUMED), float(CLEANED))
 
 
@@ -61,7 +61,7 @@ def _filter(
             resumed[r, u] = live[r, u] and index[r] - last[u] > LONGEST_SKIP
             if live[r, u]:
                 last[u] = index[r]
-        for c in range(channels):
+        for c in range(channels - 1, -1, -1):  # the indicators first
             now, wait, middle = taps[u, c, 0], waited[u, c], centre[u, c]
             p1, p2, p3, p4 = taps[u, c, 1], taps[u, c, 2], taps[u, c, 3], taps[u, c, 4]
             a1, a2, a3, a4 = rates[c, 0], rates[c, 1], rates[c, 2], rates[c, 3]
@@ -82,12 +82,12 @@ def _filter(
                     anew = resumed[r, u]
                     if abs(x) <= 1e15:
                         now, wait = x, 0.0
-                        seen[r, u, c] = is_resumed if anew else is_seen
+                        seen[r, u, c] = max(seen[r, u, c], is_resumed if anew else is_seen)
                     if indicator >= 0:
                         clean, span = wear[u, indicator, 0], wear[u, indicator, 1]
                         washed = (p4 - p1) / span > FALL and abs((now - clean) / span) < NEAR_CLEAN
                         if washed or (anew and not (p4 - now) / span < FALL_IN_STOP):
-                            anew = True
+                            anew = resumed[r, u] = True
                             for other in range(channels):
                                 seen[r, u, other] = is_cleaned
                     if anew or np.isnan(p1):

@@ -16,6 +16,7 @@ from stillwatch_engine.drift.profile import Profile
 from stillwatch_engine.drift.sparse import Sparse
 
 FADING = np.float32(1 - 1 / 48)  # of a doubt, each row after its cause has gone
+GREATEST = np.float32(1e4)
 RESTART_DOUBT = 1.5  # in normal bands, just after a stop
 
 
@@ -62,7 +63,9 @@ def _doubt(
             doubts[c, r] = np.sqrt(min(max(unseen[c, r] - usual, zero) * pace, one))
     for a in range(len(axes)):
         for r in range(rows):
-            doubts[len(unseen) + stopped.shape[1] + a, r] = max(abs(axes[a, r]) - reach[a], zero)
+            doubts[len(unseen) + stopped.shape[1] + a, r] = min(
+                max(abs(axes[a, r]) - reach[a], zero), GREATEST
+            )
     for u in range(stopped.shape[1]):
         for r in range(rows):
             doubts[len(unseen) + u, r] = RESTART_DOUBT if stopped[r, u] else 0.0

@@ -1,17 +1,18 @@
 """What the windows say at one row: how far each sensor is out, and how twins compare."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
-from stillwatch_engine.drift.layout import LEVEL, NOISE, VIEWS, Layout
+from stillwatch_engine.drift.layout import LEVEL, NOISE, SHIFT, VIEWS, Layout
 from stillwatch_engine.drift.model import Model
 from stillwatch_engine.drift.windows import FORCE, RELEASE, Windows
 from stillwatch_engine.settings import Settings
 
 UNEVEN = 1.3  # how much more strongly one twin may feel a common cause than the other
+UNSEEN_SHARE = 0.4  # of a line, that may hide in a view with much slack
+BY_LEVEL = 0.6  # weight of a lead in level alone, which the feed may have given
 CAP = 1.5  # the highest share of the shortest window; beyond it, FORCE tells the size
 
 
@@ -23,6 +24,7 @@ class Moment:
     windows: Windows
     index: int
     running: Bools  # [U, S] the unit is running, and the sensor is neither stuck nor missing
+    blamed: Bools  # [U, S] for drift
     stopped: Bools  # [U]
     taps: Floats  # [U, channels, TAPS] the present value, and the recent past
 
@@ -46,7 +48,8 @@ class Moment:
 
     def apart(self, unit: int, sensor: int, views: int = 1) -> float:
         """How far a sensor is from its twins in the first ``views``, if that is worth a word."""
-        sizes = [self.strength(series[:views]) for series in self.twins(unit, sensor).values()]
+        twins = self.twins(unit, sensor)
+        sizes = [self.strength(twins[t][:views]) for t in twins if not self.blamed[t, sensor]]
         apart = float(np.median(sizes)) if sizes else 0.0
         return apart if apart >= RELEASE else 0.0
 
@@ -71,9 +74,9 @@ class Moment:
         """How far the sensor itself is out in the short windows."""
         return float(np.abs(self.sizes(self.plain_series(unit, sensor))[:2]).max())
 
-    def unrest(self, unit: int, named: Container[str]) -> float:
-        """A unit's highest score against its past, apart from the sensors that are ``named``."""
-        rest = [name not in named for name in self.settings.sensors]
+    def unrest(self, unit: int) -> float:
+        """A unit's highest score against its past, apart from the sensors that are blamed."""
+        rest = ~self.blamed[unit]
         return float(self.windows.score[self.layout.own[unit][:, rest]].max(initial=0))
 
     def lead(self, pair: int, sensor: int) -> float:
@@ -83,22 +86,27 @@ class Moment:
         apart = np.abs(self.sizes(self.layout.between[pair, :, sensor])).max(axis=2)
         telling = apart >= RELEASE * min(apart.max(), 1)
         own = [self.layout.own[unit, :, sensor] for unit in self.layout.pairs[pair]]
-        sizes, forces = [np.abs(self.sizes(s))[telling] for s in own], [self._force(s) for s in own]
-        first, second = (
-            max((sizes[a] - UNEVEN * sizes[b]).max(), forces[a] - UNEVEN * forces[b] - 1, 0)
-            for a, b in ((0, 1), (1, 0))
-        )
-        return float(first - second)
+        leads = []
+        for mine, theirs in own, own[::-1]:
+            # A twin whose lines are slack may be further out than it shows.
+            slack = self.windows.slack[[0, 1, 1, 1]][:, theirs]
+            blind = slack / (slack + self.model.lines.line[..., theirs])
+            echoes = np.maximum(np.abs(self._on_lines_of(mine, theirs)), UNSEEN_SHARE * blind)
+            ahead = np.abs(self.sizes(mine)) - UNEVEN * echoes
+            ahead[:, SHIFT, LEVEL] *= BY_LEVEL
+            lead = ahead[telling].max()
+            leads.append(max(lead, self._force(mine) - UNEVEN * self._force(theirs) - 1, 0))
+        return float(leads[0] - leads[1])
 
-    def echo(self, unit: int, twin: int, sensor: int) -> float:
-        """The twin's share of the line in the statistic in which the unit has its highest."""
-        mine, theirs = (
-            self.sizes(self.layout.own[unit, :, sensor]),
-            self.layout.own[twin, :, sensor],
-        )
-        peak = np.unravel_index(np.abs(mine).argmax(), mine.shape)
-        uncapped = max(self._force(theirs) / CAP, 1)
-        return float(self.sizes(theirs)[peak] * np.sign(mine[peak]) * uncapped)
+    def echo(self, unit: int, twin: int, sensor: int) -> tuple[float, float]:
+        """The twin's share in the statistic in which the unit has its highest: of the twin's own
+        line, and of the unit's.
+        """
+        mine, theirs = self.layout.own[unit, :, sensor], self.layout.own[twin, :, sensor]
+        sizes = self.sizes(mine)
+        peak = np.unravel_index(np.abs(sizes).argmax(), sizes.shape)
+        factor = np.sign(sizes[peak]) * max(self._force(theirs) / CAP, 1)
+        return self.sizes(theirs)[peak] * factor, self._on_lines_of(mine, theirs)[peak] * factor
 
     def would_show(self, unit: int, sensor: int, between: Ints) -> bool:
         """Whether a comparison with a twin is fine enough to show a unit's largest move."""
@@ -110,3 +118,11 @@ class Moment:
 
     def _force(self, series: Ints | int) -> float:
         return float(self.windows.smooth[FORCE, series].max()) - 0.5
+
+    def _on_lines_of(self, mine: Ints, theirs: Ints) -> Floats:
+        """The sizes of some series, were their lines those of others."""
+        lines = [
+            np.minimum(self.model.lines.line[..., s], 1e30).astype(float) for s in (mine, theirs)
+        ]
+        sizes: Floats = self.sizes(theirs) * lines[1] / lines[0]
+        return sizes

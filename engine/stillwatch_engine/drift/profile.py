@@ -80,6 +80,7 @@ class Profile:
         until_unknown = spread**2 / pace if pace > 0 else 1
         self.waits[place] = np.quantile(np.diff(seen), 0.9) - 1, max(until_unknown, 1)
         if channel >= len(settings.sensors):
+            self.leaps[place] = max(10 * (high - low), abs(high)) or np.inf
             return
         self.resolution[place] = _resolution(values)
         if steps.any():

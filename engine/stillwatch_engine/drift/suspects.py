@@ -15,9 +15,9 @@ import numpy as np
 
 from stillwatch_engine.arrays import Ints
 from stillwatch_engine.drift.cases import Cases
-from stillwatch_engine.drift.layout import LEVEL, NOISE, SHIFT
+from stillwatch_engine.drift.layout import LEVEL, NOISE, SHIFT, VIEWS
 from stillwatch_engine.drift.moment import Moment
-from stillwatch_engine.findings import Evidence, Kind
+from stillwatch_engine.findings import Kind
 
 CLEAR_LEAD = 0.25  # lines by which one twin must be further from its past than the other
 ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
@@ -43,23 +43,22 @@ def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
     """``waited``: a common cause has had the time to reach every twin."""
     layout, over, found = now.layout, now.windows.over, Suspects()
     own, between = over[layout.own].any(axis=1) & now.running, over[layout.between].any(axis=1)
-    drifting = [cases.named("drift", unit) for unit in now.settings.units]
     for sensor in np.flatnonzero(own.any(axis=0) | between.any(axis=0)).tolist():
         name = now.settings.sensors[sensor]
         for number, pair in enumerate(layout.pairs):
-            if between[number, sensor] and not any(name in drifting[unit] for unit in pair):
-                history = bool(drifting[pair[0]]) - bool(drifting[pair[1]])
+            if between[number, sensor] and not now.blamed[list(pair), sensor].any():
+                history = int(now.blamed[pair[0]].any()) - int(now.blamed[pair[1]].any())
                 if (lead := _lead(now, number, sensor, history)) and abs(lead) >= CLEAR_LEAD:
                     found.add(now, "drift", pair[0] if lead > 0 else pair[1], sensor)
                 else:
                     found.apart.append((number, sensor))
         shared = name in cases.named("shared_cause", None)
         for unit in np.flatnonzero(own[:, sensor]).tolist():
-            if name in drifting[unit]:
+            if now.blamed[unit, sensor]:
                 continue
             twins = now.twins(unit, sensor)
-            sound = {twin: series for twin, series in twins.items() if name not in drifting[twin]}
-            if kind := _cause(now, unit, sensor, sound or twins, shared, waited, drifting):
+            sound = {twin: series for twin, series in twins.items() if not now.blamed[twin, sensor]}
+            if kind := _cause(now, unit, sensor, sound or twins, shared, waited):
                 found.add(now, kind, unit, sensor)
             else:
                 found.unclear = True
@@ -92,7 +91,6 @@ def _cause(
     twins: dict[int, Ints],
     shared: bool,
     waited: bool,
-    drifting: list[dict[str, Evidence]],
 ) -> Kind | None:
     """Why a unit has left its past, or None if that is not clear yet."""
     if not twins:
@@ -100,18 +98,22 @@ def _cause(
     own = now.layout.own[unit, :, sensor]
     if (strength := now.strength(own)) < SUPPORT:
         return None
-    echo = float(np.median([now.echo(unit, twin, sensor) for twin in twins]))
+    theirs, echo = np.median([now.echo(unit, twin, sensor) for twin in twins], axis=0).tolist()
     apart = float(np.median(now.windows.score[np.array([*twins.values()])].max(axis=1)))
     sizes = np.abs(now.sizes(own))
-    if echo >= ALIKE * strength:
-        together = sizes.max() >= 1 and echo >= SUPPORT and apart < max(1, echo)
+    if max(theirs, echo) >= ALIKE * strength:
+        together = sizes.max() >= 1 and theirs >= SUPPORT and apart < max(1, theirs)
         return "shared_cause" if together else None
     refuted = apart < SUPPORT and any(now.would_show(unit, sensor, s) for s in twins.values())
     if strength < 1 or refuted:
         return None
     # Twins can feel one cause in different sensors.
-    steady = np.median([now.unrest(twin, drifting[twin]) for twin in twins]) < SUPPORT
+    steady = np.median([now.unrest(twin) for twin in twins]) < SUPPORT
     plain = sizes[:3, SHIFT, LEVEL].max() >= 1 or (
         steady and (strength >= PLAIN or sizes[3:, NOISE:].max() >= 1)
     )
-    return "drift" if (steady and apart >= SUPPORT) or (waited and plain) else None
+    return (
+        "drift"
+        if (steady and now.apart(unit, sensor, VIEWS) >= SUPPORT) or (waited and plain)
+        else None
+    )

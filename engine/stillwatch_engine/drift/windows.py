@@ -30,11 +30,11 @@ USED = ((0, 5), (0, 2), (1, 5), (2, 5))  # the range of windows that each aspect
 # the shortest window of shift or step without its cap, and FOULING the part that wear explains.
 # STEADY counts readings since the last step, and is -1 on the row of one that is news.
 PREVIOUS, FAST, MEDIUM, BASELINE, COUNT, HELD, FORCE = range(7)
-FOULING, FOLLOWED, FAULT, WAITED, STEADY = range(7, 12)
+FOULING, FOLLOWED, FAULT, WAITED, TAKEN, PEAK, STEADY = range(7, 14)
 # Rows of ``clocks``: readings towards a turn, readings in excursions, and two indices.
 STREAK, AGE, ONSET, ENDED = range(4)
 # Rows of a loop's ``work``, after the aspects.
-WEIGHT, STATUS, PENDING, OPEN, LASTING, PASSING = range(4, 10)
+WEIGHT, STATUS, PENDING, SOUND, OPEN, LASTING, PASSING = range(4, 11)
 
 _single = np.float32
 RATES = 1 / np.array(WINDOWS, _single)
@@ -43,6 +43,7 @@ CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [max(w**0.5 / 3.5, 3)] for w in WI
 ZERO, HALF, ONE, TINY = (_single(x) for x in (0, 0.5, 1, 1e-20))
 FAST_RATE, MEDIUM_RATE = _single(1 / 3), _single(1 / 20)
 RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the line
+LEAP = _single(3)  # normal bands by which a reading must differ from the last to be a glitch
 STILL = _single(8)  # readings without a step after which the next one is news
 WARM = _single(24)  # readings before a baseline is trusted
 
@@ -54,15 +55,17 @@ class Watch:
     faulty: Ints  # [F] series whose size widens the lines of others,
     leaks: Singles  # [F, N] by these factors
     named: Ints  # series in which a further step is to be reported
+    kept: Bools  # [N] measures a blamed sensor, whose fault is not to be taken for fouling
 
 
 @dataclass
 class Windows:
     shares: Singles  # [windows, ASPECTS, N]
-    smooth: Singles  # [12, N]
+    smooth: Singles  # [14, N]
     score: Singles  # [N] the largest share
     over: Bools  # [N] crossed the line, and not yet calm again
     clocks: Floats  # [4, N]
+    slack: Singles  # [2, N] at the last row, of shift and of the other aspects
 
     @classmethod
     def create(cls, series: int) -> "Windows":
@@ -72,6 +75,7 @@ class Windows:
             np.zeros(series, _single),
             np.zeros(series, bool),
             np.zeros((ENDED + 1, series)),
+            np.zeros((2, series), _single),
         )
 
     def clear(self, series: Ints | Bools) -> None:
@@ -93,12 +97,14 @@ class Windows:
         ``follow``. Fills ``scores`` [N, n].
         """
         work = np.empty((PASSING + 1, len(self.score)), _single)
-        return _advance(
+        turn = _advance(
             start, end, rows.index, rows.values, rows.slack, rows.seen, rows.needs,
             lines.line, lines.usual, lines.band, lines.grip, lines.wear,
-            watch.faulty, watch.leaks, watch.named, confirm, follow,
+            watch.faulty, watch.leaks, watch.named, watch.kept, confirm, follow,
             self.shares, self.smooth, self.score, self.over, self.clocks, work, scores,
         )  # fmt: skip
+        self.slack[:] = work[LASTING:]
+        return turn
 
 
 def trace(residuals: Floats, seen: Singles, stride: int, follow: float) -> tuple[Singles, Singles]:
@@ -111,42 +117,64 @@ def trace(residuals: Floats, seen: Singles, stride: int, follow: float) -> tuple
     state, work = Windows.create(series), np.zeros((PASSING + 1, series), _single)
     _trace(
         np.ascontiguousarray(residuals.T, _single), np.ascontiguousarray(seen), stride, follow,
-        np.full(series, 1e30, _single), state.shares, state.smooth, state.over, work, means,
+        np.full_like(state.shares, 1e30), state.shares, state.smooth, state.over, work, means,
     )  # fmt: skip
     return means, state.smooth
 
 
 @compiled
 def _follow(
-    work: Singles, smooth: Singles, over: Bools, band: Singles, wear: Singles, follow: float
+    work: Singles,
+    smooth: Singles,
+    over: Bools,
+    kept: Bools,
+    line: Singles,
+    wear: Singles,
+    follow: float,
 ) -> None:
     """Take from the residuals in ``work[0]`` what changes as slowly as fouling does.
 
-    An excursion is first left to end by itself. From then on it keeps its size, as FAULT.
+    A fault keeps its size, as FAULT. One too small for that is first left to end by itself, and
+    then TAKEN for fouling; its repair is then no fault either.
     """
-    for i in range(len(over)):
-        fouling, fault, cleaned = smooth[FOULING, i], smooth[FAULT, i], work[STATUS, i] == CLEANED
-        x = work[0, i] - fouling
-        if not over[i]:
-            fault, smooth[FAULT, i], smooth[WAITED, i] = ZERO, x, ZERO
-        elif cleaned:
-            smooth[WAITED, i] = 2 / follow
-        if work[STATUS, i] > UNSEEN and over[i] and smooth[WAITED, i] < _single(2 / follow):
+    for i in range(len(wear)):
+        x, clear = work[0, i] - smooth[FOULING, i], min(line[1, 0, i], line[2, 0, i], line[3, 0, i])
+        fault, trust = (
+            ZERO,
+            (clear / (clear + work[LASTING, i])) ** 2 + TINY if clear < np.inf else ONE,
+        )
+        free, cleaned = work[STATUS, i] > UNSEEN, work[STATUS, i] == CLEANED
+        if not (held := over[i] or kept[i]):
+            smooth[FAULT, i], smooth[WAITED, i] = x, ZERO
+            smooth[TAKEN, i] *= ONE - _single(follow / 30) * free
+        elif free:
             smooth[WAITED, i] += ONE
-            smooth[FAULT, i] += MEDIUM_RATE * min(max(x - fault, -band[i]), band[i])
-        elif work[STATUS, i] > UNSEEN:
-            smooth[FOLLOWED, i] = count = ONE if cleaned else smooth[FOLLOWED, i] + ONE
-            rate = max(ONE / count, _single(follow) * band[i] / (band[i] + work[LASTING, i]))
-            smooth[FOULING, i] = min(max(fouling + rate * (x - fault), -wear[i]), wear[i])
+            change, fault = smooth[MEDIUM, i] - smooth[FAULT, i], smooth[FAULT, i]
+            changing = abs(change) > min(clear, HALF * abs(fault)) and smooth[FOLLOWED, i] > WARM
+            smooth[FAULT, i] += changing * trust * change / _single(64)
+            if abs(fault) < min(line[2, 0, i], line[3, 0, i]) or 0 < -fault / smooth[TAKEN, i] < 4:
+                fault = ZERO
+            free = not changing if fault else smooth[WAITED, i] * follow > 1
+        if free or cleaned:
+            smooth[FOLLOWED, i] = trust if cleaned else smooth[FOLLOWED, i] + trust
+            rate = max(trust / smooth[FOLLOWED, i], _single(follow) * np.sqrt(trust))
+            x = (
+                x - fault
+                if rate > MEDIUM_RATE
+                else min(max(x - fault, -LEAP * clear), LEAP * clear)
+            )
+            smooth[TAKEN, i] += rate * x if held and not fault and rate <= _single(follow) else ZERO
+            smooth[FOULING, i] = min(max(smooth[FOULING, i] + rate * x, -wear[i]), wear[i])
         work[0, i] -= smooth[FOULING, i]
 
 
 @compiled
-def _aspects(work: Singles, smooth: Singles, over: Bools, grip: Singles) -> None:
+def _aspects(work: Singles, smooth: Singles, over: Bools, band: Singles, grip: Singles) -> None:
     """From the residuals in ``work[0]`` and their STATUS, fill in the aspects and their WEIGHT."""
     for i in range(len(over)):
         if work[STATUS, i] <= UNSEEN:
             work[WEIGHT, i] = work[0, i] = work[1, i] = work[2, i] = work[3, i] = ZERO
+            work[SOUND, i] = ZERO
             continue
         x, baseline = work[0, i], smooth[BASELINE, i]
         previous, fast, medium = smooth[PREVIOUS, i], smooth[FAST, i], smooth[MEDIUM, i]
@@ -155,13 +183,17 @@ def _aspects(work: Singles, smooth: Singles, over: Bools, grip: Singles) -> None
         if count <= WARM:
             previous = x if count == ONE else previous
             quick, rate = max(quick, ONE / count), max(rate, ONE / count)
-        fast += quick * (x - fast)
-        medium += rate * (x - medium)
+        sound = x
+        if abs(x - previous) > LEAP * band[i]:  # believed from its second reading on
+            sound = max(min(x, previous), min(max(x, previous), fast))
+        fast += quick * (sound - fast)
+        medium += rate * (sound - medium)
+        work[SOUND, i] = sound
         work[1, i] = x - baseline if count > WARM else ZERO
         work[2, i], work[3, i], work[WEIGHT, i] = abs(x - previous), abs(fast - medium), ONE
         if over[i] and abs(fast) > HALF * grip[i]:  # a fault is not to be absorbed
             rate = RELUCTANT_RATE if abs(fast) < grip[i] else ZERO
-        baseline += rate * (x - baseline) if work[PENDING, i] < ONE else ZERO
+        baseline += rate * (sound - baseline) if work[PENDING, i] < ONE else ZERO
         if smooth[HELD, i] > ZERO:  # shift holds this fault, and its end is to be no new step
             baseline = fast
             smooth[HELD, i] -= ONE
@@ -178,8 +210,8 @@ def _trace(
         for i in range(len(over)):
             work[0, i], work[STATUS, i] = residuals[r, i], seen[r, i]
         if follow:
-            _follow(work, smooth, over, unbounded, unbounded, follow)
-        _aspects(work, smooth, over, unbounded)
+            _follow(work, smooth, over, over, unbounded, unbounded[0, 0], follow)
+        _aspects(work, smooth, over, unbounded[0, 0], unbounded[0, 0])
         for k in range(len(RATES)):
             for a in range(ASPECTS):
                 for i in range(len(over)):
@@ -192,7 +224,7 @@ def _trace(
 def _advance(
     start: int, end: int, index: Ints, values: Singles, slack: Singles, seen: Singles, needs: Ints,
     line: Singles, usual: Singles, band: Singles, grip: Singles, wear: Singles,
-    faulty: Ints, leaks: Singles, named: Ints, confirm: int, follow: float,
+    faulty: Ints, leaks: Singles, named: Ints, kept: Bools, confirm: int, follow: float,
     shares: Singles, smooth: Singles, score: Singles, over: Bools, clocks: Floats,
     work: Singles, scores: Singles,
 ) -> tuple[int, bool]:  # fmt: skip
@@ -213,14 +245,14 @@ def _advance(
                         shares[k, a, i] = ZERO
         for f in range(len(faulty)):
             j = faulty[f]
-            size = abs(values[j, r] - smooth[FOULING, j])
-            size = max(size, abs(smooth[FAST, j]), abs(smooth[MEDIUM, j]))
+            size = max(abs(values[j, r] - smooth[FOULING, j]), _single(0.98) * smooth[PEAK, j])
+            smooth[PEAK, j] = size
             for i in range(series):
                 work[LASTING, i] += size * leaks[f, i]
                 work[PASSING, i] += size * leaks[f, i]
         if follow:
-            _follow(work, smooth, over, band, wear, follow)
-        _aspects(work, smooth, over, grip)
+            _follow(work, smooth, over, kept, line, wear, follow)
+        _aspects(work, smooth, over, band, grip)
 
         for a in range(ASPECTS):
             widen, sign = LASTING if a == 0 else PASSING, -ONE if a < 2 else ZERO
@@ -239,14 +271,16 @@ def _advance(
             for i in range(series if a == 0 else 0):
                 smooth[HELD, i] = WARM if over[i] & (score[i] >= ONE) else smooth[HELD, i]
         for i in range(series):
-            x = abs(work[0, i]) / (line[0, 0, i] + work[LASTING, i])
-            x = max(x, abs(work[1, i]) / (line[0, 1, i] + work[PASSING, i]))
+            x = abs(work[SOUND, i]) / (line[0, 0, i] + work[LASTING, i])
+            step = min(abs(work[1, i]), abs(work[SOUND, i] - smooth[BASELINE, i]))
+            x = max(x, step / (line[0, 1, i] + work[PASSING, i]))
             smooth[FORCE, i] += HALF * work[WEIGHT, i] * (x - smooth[FORCE, i])
 
         turned = False
         for i in named:
             steady = max(smooth[STEADY, i], ZERO) + work[WEIGHT, i]
-            if abs(smooth[FAST, i] - smooth[MEDIUM, i]) > _single(0.6) * band[i]:
+            least = _single(0.6) * band[i] * max(2 * shares[1, 2, i], ONE)  # more if it is noisy
+            if abs(smooth[FAST, i] - smooth[MEDIUM, i]) > least or shares[3, 3, i] > 2:
                 turned |= steady > STILL
                 steady = -ONE if steady > STILL else ZERO
             smooth[STEADY, i] = steady
@@ -261,7 +295,10 @@ def _advance(
             turning, needed = size >= ONE, float(confirm)
             if over[i]:
                 clocks[AGE, i] += 1
-                turning = size < RELEASE
+                # A level that is still out has not come back just because its line is slack.
+                clear = min(line[1, 0, i], line[2, 0, i], line[3, 0, i])
+                out = min(abs(smooth[MEDIUM, i]), 2 * work[LASTING, i]) > clear
+                turning = size < RELEASE and not (out and grip[i] < np.inf)
                 needed = min(SHORTEST_CALM + clocks[AGE, i] / 32, LONGEST_CALM)
             clocks[STREAK, i] = max(clocks[STREAK, i] + (1 if turning else -4), 0.0)
             if clocks[STREAK, i] >= needed:
