@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats
+from stillwatch_engine.findings import Evidence
 from stillwatch_engine.observations import Observations
 from stillwatch_engine.settings import Settings
 
@@ -32,6 +33,7 @@ class Alert:
     sensors: tuple[str, ...] = ()
     detail: str = ""
     again: bool = False  # a standing alert that names new sensors
+    evidence: Evidence | None = None  # of the first sensor
 
     def __str__(self) -> str:
         what = f"{self.kind}{' (again)' if self.again else ''} on {self.unit or 'the group'}"

@@ -12,6 +12,7 @@ from stillwatch.plant import FAULT_KINDS, ROWS_PER_DAY, SENSORS, Fault, Scenario
 
 DAYS = LEARN_DAYS + 2.5
 _BLAMING = ("drift", "sensor", "alarm")
+_PATTERNS = {"stuck": "stuck", "noise": "noisy", "oscillation": "oscillating"}
 # Noise and oscillation are sized by the width of the band that they add.
 _SHARE_OF_SIZE = {"noise": 1 / 4, "oscillation": 1 / 2}
 
@@ -24,6 +25,14 @@ class Result:
     blamed: Alert | None  # the first alert that names a unit
     alerts: int
     resolved: bool
+
+    @property
+    def well_described(self) -> bool:
+        """Whether the first alert gave the pattern of the fault."""
+        if not (self.right and self.blamed and self.blamed.evidence):
+            return False
+        way = "high" if self.fault.size > 0 else "low"
+        return self.blamed.evidence.pattern == _PATTERNS.get(self.fault.kind, way)
 
     @property
     def right(self) -> bool:
@@ -58,7 +67,12 @@ def faults(run: Run) -> None:
             if name == PRODUCT or name.startswith("VAR"):
                 kinds.append((simulator, name, *(_cell(found, kind) for kind in FAULT_KINDS)))
     header = ("Caught", "Median delay, min", "Mean delay, min", "Right unit and first sensor")
-    extra = ("Feed changes blamed on a column", "Alerts a fault", "Resolved in 12 h")
+    extra = (
+        "Feed changes blamed on a column",
+        "Alerts a fault",
+        "Resolved in 12 h",
+        "Right pattern",
+    )
     table(("Plant", "Method", *header, *extra), summary)
     print("By kind: the number caught, the median delay, and the number rightly blamed.")
     table(("Plant", "Method", *FAULT_KINDS), kinds)
@@ -123,6 +137,7 @@ def _figures(name: str, results: list[Result], peer_delay: float | None) -> list
     median, mean = np.median([result.delay for result in results]), _mean_delay(results)
     right = np.mean([result.right for result in results if result.fault.unit])
     blamed = sum(not result.right for result in results if result.fault.unit is None)
+    described = [r.well_described for r in caught if r.fault.sensor and r.right]
     mean_figure = f"{mean:.0f}"
     if peer_delay is not None:
         half = peer_delay / 2
@@ -135,6 +150,7 @@ def _figures(name: str, results: list[Result], peer_delay: float | None) -> list
         against(name, str(blamed), "none", blamed == 0),
         f"{sum(result.alerts for result in caught) / max(len(caught), 1):.1f}",
         f"{sum(result.resolved for result in caught)}/{len(caught)}",
+        f"{np.mean(described):.0%}" if name == PRODUCT else "",
     ]
 
 

@@ -52,6 +52,7 @@ def _notices(case: Case, verdicts: list[Verdict]) -> list[Alert]:
     ends = (case.observations.index + 1) * case.settings.period
     notices: list[Alert] = []
     standing: dict[str, list[Alert]] = {}
+    named: dict[str, set[tuple[str, int]]] = {}
     for verdict in verdicts:
         row = int(np.searchsorted(ends, verdict.time - case.settings.period / 2))
         for key in standing.keys() - {finding.key for finding in verdict.findings}:
@@ -59,11 +60,12 @@ def _notices(case: Case, verdicts: list[Verdict]) -> list[Alert]:
                 alert.end = row
         for finding in verdict.findings:
             earlier = standing.setdefault(finding.key, [])
-            named = {sensor for alert in earlier for sensor in alert.sensors}
-            new = tuple(e.sensor for e in finding.evidence if e.sensor not in named)
+            known = named.get(finding.key, set()) if earlier else set()
+            named[finding.key] = {(e.sensor, e.episode) for e in finding.evidence}
+            new = tuple(e.sensor for e in finding.evidence if (e.sensor, e.episode) not in known)
             if new or not earlier:
                 told = (finding.kind, finding.unit, new, _detail(finding))
-                earlier.append(Alert(row, len(case), *told, again=bool(earlier)))
+                earlier.append(Alert(row, len(case), *told, bool(earlier), finding.evidence[0]))
                 notices.append(earlier[-1])
     return notices
 

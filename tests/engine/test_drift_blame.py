@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support.drift import LEARN, judge, plant, row_of, said, settings_for, story
 
 ONSET, END = 4000, 5000

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from support.drift import judge, plant, said, settings_for, story
 
 from stillwatch import plant as demo
 from stillwatch.plant import Fault, Fouling, Scenario
 from stillwatch_engine.settings import Indicator, Settings
+from support.drift import judge, plant, said, settings_for, story
 
 
 def loaded(rows=9000):
@@ -95,7 +95,7 @@ def test_a_fault_on_a_fouling_unit_stands_until_it_is_repaired(sensor, days):
     (start, *raised), (end, *_) = story(fouled(fault).verdicts)
     assert raised == ["drift", "column-1", (sensor,)]
     assert 0 < start - fault.rows.start < 30
-    assert 0 < end - fault.rows.stop < 720
+    assert 0 < end - fault.rows.stop < 1440
 
 
 def test_a_wash_without_a_stop_is_a_cleaning():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support.drift import judge, plant, row_of, said, story
 
 

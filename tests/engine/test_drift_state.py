@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.drift import LEARN, judge, observe, plant, said, settings_for, story
 
 from stillwatch.store.checkpoints import _pack, _unpack
 from stillwatch_engine.drift import Detector
 from stillwatch_engine.drift.blame import Blame
 from stillwatch_engine.drift.ridge import Ridge
 from stillwatch_engine.settings import Indicator
+from support.drift import LEARN, judge, observe, plant, said, settings_for, story
 
 
 def encoded(detector):

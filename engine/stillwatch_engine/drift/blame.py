@@ -89,6 +89,9 @@ class Blame:
         case, known = self.cases.find(kind, label), self.cases.named(kind, label)
         new = [s for s in ranked if sensors[s] not in known]
         sudden = [s for s in new if case and now.abrupt(ranked[s][1], s) >= 1]
+        if case and not label:  # the rest of what a common cause has moved is no news
+            onsets = windows.clocks[ONSET, layout.own[:, LEVEL]].max(axis=0)
+            new = sudden = [s for s in sudden if now.index - onsets[s] < clock - case.named - SOON]
         if not new or (case and clock - case.named < (SOON if sudden else LATER)):
             return bool(new)
         top = max(sudden or new, key=ranked.__getitem__)
@@ -166,7 +169,7 @@ class Blame:
         sensor = settings.sensors.index(name)
         free = np.array([name not in self.cases.named("drift", u) for u in settings.units])
         if case.kind == "drift":  # a twin that has plainly moved explains the difference
-            moved = over[layout.own[:, :, sensor]].any(axis=1)
+            moved = np.asarray(over[layout.own[:, :, sensor]].any(axis=1))
             pairs = [p for twin, p in layout.twins[unit].items() if free[twin] or not moved[twin]]
             return bool(moved[unit] or over[layout.between[pairs, :, sensor]].any())
         if case.kind == "shared_cause":

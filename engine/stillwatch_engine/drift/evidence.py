@@ -47,6 +47,7 @@ def _tell(
     moved = np.abs(sizes[:, :NOISE])
     # Noise trips the shortest window of shift too, but seldom fills it.
     noisy, swinging = now.sizes(np.r_[series, changes])[:, NOISE:].max(axis=(0, 2))
+    swinging *= 1 if swinging >= 1 else 0.5  # the start of a shift swings a little too
     if moved[0].max() > 1.25 or max(noisy, swinging) <= max(moved[1:].max(), moved[0].max() / 2):
         window, aspect, which = np.unravel_index(moved.argmax(), moved.shape)
         smooth, line = (
@@ -56,7 +57,8 @@ def _tell(
         mean = sizes[window, aspect, which] * np.nan_to_num(line, posinf=0)
         # A window that has only just reached its line understates the move.
         lately = (
-            smooth[(PREVIOUS, FAST, MEDIUM)[min(window, 2)]] - (aspect == STEP) * smooth[BASELINE]
+            smooth[(PREVIOUS, FAST, MEDIUM)[min(int(window), 2)]]
+            - (aspect == STEP) * smooth[BASELINE]
         )
         shift = float(lately if lately * mean >= mean**2 else mean) * signs[series[which]]
         level = float(taps[: 1 + 2 * window].mean())

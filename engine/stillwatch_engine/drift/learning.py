@@ -95,7 +95,6 @@ class _Lesson:
         for windows, aspect, gross in (slice(1), STEP, GROSS_STEP), (lasting, SHIFT, shift):
             place = windows, aspect, series[LEVEL]
             lines.line[place] = np.minimum(lines.line[place], np.maximum(gross * spread, finest))
-        lines.line[:, SWING, series[:INNOVATION]] *= BUSY
         # Of a constant sensor, only a lasting shift means anything.
         constant = series[:, ~sample.varies[targets]]
         lines.line[:2, :, constant] = lines.line[:, STEP:, constant] = np.inf
@@ -167,7 +166,7 @@ class _Lesson:
                 half = np.maximum(widest / 2, extrapolation.least_spread(np.array([low])))
                 lines = Lines.unwatched(1)
                 lines.line[1, SHIFT], lines.band[:] = OPERATING_MARGIN * half, half
-                weights = np.eye(1, self.layout.channels * TAPS, channel * TAPS)
+                weights = np.eye(1, self.layout.channels * TAPS, int(channel) * TAPS)
                 offset = centre[unit, [channel]] - (low + high) / 2
                 self.assembly.add(np.array([series]), [unit], weights, offset, lines)
 
@@ -191,6 +190,7 @@ class _Lesson:
         line[:, STEP, INNOVATION] = line[2:, SHIFT, INNOVATION] = line[2, SWING, :INNOVATION] = (
             np.inf
         )
+        line[:, SWING, :INNOVATION] *= BUSY
         lines.grip[blocks.shape[1] :] = np.inf
         self.assembly.add(series, units, view.weights, view.offsets, lines)
         last = [sample[np.arange(len(sample.index))[-PRIMING:]] for sample in whole]

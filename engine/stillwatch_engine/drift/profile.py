@@ -43,7 +43,8 @@ class Profile:
         rates[sensors:] /= thinning(settings.learn)  # a plant is no faster for being read often
         profile = cls(
             rates, np.zeros(shape), np.zeros(shape), np.full((*shape, 2), np.nan),
-            np.full(shape, np.inf), np.ones((*shape, 2), np.float32), *np.zeros((2, *shape)),
+            np.full(shape, np.inf), np.ones((*shape, 2), np.float32),
+            np.zeros(shape), np.zeros(shape),
             np.zeros((units, sensors)), np.tile(while_learning(), (units, sensors, 1)),
             np.zeros((units, len(settings.indicators), 2)),
         )  # fmt: skip

@@ -42,7 +42,7 @@ class Suspects:
 def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
     """``waited``: a common cause has had the time to reach every twin."""
     layout, over, found = now.layout, now.windows.over, Suspects()
-    own, between = over[layout.own].any(axis=1) & now.running, over[layout.between].any(axis=1)
+    own, between = over[layout.own].any(axis=1) & now.running, over[layout.between].max(axis=1)
     for sensor in np.flatnonzero(own.any(axis=0) | between.any(axis=0)).tolist():
         name = now.settings.sensors[sensor]
         for number, pair in enumerate(layout.pairs):

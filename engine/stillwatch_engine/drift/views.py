@@ -51,7 +51,8 @@ def explaining(settings: Settings, sample: Sample) -> tuple[Ints, Ints]:
 def condition_inputs(sample: Sample, conditions: Ints) -> Ints:
     """Their columns. The slow past of a condition that only fluttered would be fitted to noise."""
     spread = sample.inputs[conditions].std(axis=2)
-    return taps_of(conditions)[spread >= FLUTTER * spread[:, :1]]
+    columns: Ints = taps_of(conditions)[spread >= FLUTTER * spread[:, :1]]
+    return columns
 
 
 def own_views(settings: Settings, sample: Sample, targets: Ints) -> list[View]:
@@ -100,4 +101,4 @@ def _shared_sensors(settings: Settings, first: Sample, second: Sample) -> Ints:
     one, other = (sample.inputs[sensors, 3] for sample in (first, second))
     one, other = (part - part.mean(axis=1, keepdims=True) for part in (one, other))
     alike = 2 * (one * other).sum(axis=1) > ALIKE * (one**2 + other**2).sum(axis=1)
-    return sensors[alike]
+    return np.compress(alike, sensors)

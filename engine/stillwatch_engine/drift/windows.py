@@ -30,7 +30,7 @@ USED = ((0, 5), (0, 2), (1, 5), (2, 5))  # the range of windows that each aspect
 # the shortest window of shift or step without its cap, and FOULING the part that wear explains.
 # STEADY counts readings since the last step, and is -1 on the row of one that is news.
 PREVIOUS, FAST, MEDIUM, BASELINE, COUNT, HELD, FORCE = range(7)
-FOULING, FOLLOWED, FAULT, WAITED, TAKEN, PEAK, STEADY = range(7, 14)
+FOULING, FOLLOWED, FAULT, WAITED, TAKEN, YOUNG, PEAK, STEADY = range(7, 15)
 # Rows of ``clocks``: readings towards a turn, readings in excursions, and two indices.
 STREAK, AGE, ONSET, ENDED = range(4)
 # Rows of a loop's ``work``, after the aspects.
@@ -61,7 +61,7 @@ class Watch:
 @dataclass
 class Windows:
     shares: Singles  # [windows, ASPECTS, N]
-    smooth: Singles  # [14, N]
+    smooth: Singles  # [15, N]
     score: Singles  # [N] the largest share
     over: Bools  # [N] crossed the line, and not yet calm again
     clocks: Floats  # [4, N]
@@ -135,7 +135,8 @@ def _follow(
     """Take from the residuals in ``work[0]`` what changes as slowly as fouling does.
 
     A fault keeps its size, as FAULT. One too small for that is first left to end by itself, and
-    then TAKEN for fouling; its repair is then no fault either.
+    then TAKEN for fouling; its repair is then no fault either. Nor is one kept while the estimate
+    is YOUNG: it may be the end of a fault that a cleaning hid.
     """
     for i in range(len(wear)):
         x, clear = work[0, i] - smooth[FOULING, i], min(line[1, 0, i], line[2, 0, i], line[3, 0, i])
@@ -146,15 +147,17 @@ def _follow(
         free, cleaned = work[STATUS, i] > UNSEEN, work[STATUS, i] == CLEANED
         if not (held := over[i] or kept[i]):
             smooth[FAULT, i], smooth[WAITED, i] = x, ZERO
+            smooth[YOUNG, i] = smooth[FOLLOWED, i] * follow < 2.5
             smooth[TAKEN, i] *= ONE - _single(follow / 30) * free
         elif free:
             smooth[WAITED, i] += ONE
             change, fault = smooth[MEDIUM, i] - smooth[FAULT, i], smooth[FAULT, i]
             changing = abs(change) > min(clear, HALF * abs(fault)) and smooth[FOLLOWED, i] > WARM
             smooth[FAULT, i] += changing * trust * change / _single(64)
-            if abs(fault) < min(line[2, 0, i], line[3, 0, i]) or 0 < -fault / smooth[TAKEN, i] < 4:
+            small = abs(fault) < min(line[2, 0, i], line[3, 0, i])
+            if small or smooth[YOUNG, i] or 0 < -fault / smooth[TAKEN, i] < 4:
                 fault = ZERO
-            free = not changing if fault else smooth[WAITED, i] * follow > 1
+            free = not changing if fault else smooth[WAITED, i] * follow + smooth[YOUNG, i] > 1
         if free or cleaned:
             smooth[FOLLOWED, i] = trust if cleaned else smooth[FOLLOWED, i] + trust
             rate = max(trust / smooth[FOLLOWED, i], _single(follow) * np.sqrt(trust))
