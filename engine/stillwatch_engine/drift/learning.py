@@ -5,7 +5,7 @@ import numpy as np
 from stillwatch_engine.arrays import Floats, Ints, Singles
 from stillwatch_engine.drift import extrapolation
 from stillwatch_engine.drift.assembly import Assembly
-from stillwatch_engine.drift.calibration import LONG, calibrate
+from stillwatch_engine.drift.calibration import DEVIATIONS, LONG, calibrate
 from stillwatch_engine.drift.filters import TAPS
 from stillwatch_engine.drift.layout import INNOVATION, LEVEL, SHIFT, STEP, SWING, VIEWS, layout_of
 from stillwatch_engine.drift.lines import Lines
@@ -22,6 +22,7 @@ from stillwatch_engine.settings import DAY, Settings
 GROSS_STEP, GROSS_SHIFT, GROSS_SHIFT_ALONE = 4.3, 6.0, 4.5
 BUSY = 2.0  # times its line that a level must swing, since a run of batches swings it too
 OPERATING_MARGIN = 3.2  # times the half-range that a condition may go from its middle
+WEEK = 10_080  # rows of the reference for which the lines are meant
 PRIMING = 2000  # last reference rows from which the running means start
 
 
@@ -191,6 +192,10 @@ class _Lesson:
             np.inf
         )
         line[:, SWING, :INNOVATION] *= BUSY
+        # More rows in a reference mean more rows in a month, each with its chance to cross.
+        line *= (1 + 2 * np.log(max(self.settings.learn / WEEK, 1)) / DEVIATIONS**2) ** 0.5
+        if len(units) > 1:  # under a week has not shown all the ways in which twins differ
+            line[:, SHIFT] *= np.clip((0.9 * WEEK / len(seen)) ** 0.3, 1, 1.6)
         lines.grip[blocks.shape[1] :] = np.inf
         self.assembly.add(series, units, view.weights, view.offsets, lines)
         last = [sample[np.arange(len(sample.index))[-PRIMING:]] for sample in whole]

@@ -11,6 +11,7 @@ from stillwatch_engine.drift.profile import FEWEST_READINGS, Profile
 from stillwatch_engine.drift.screening import Screen
 from stillwatch_engine.settings import Settings
 
+ENOUGH_READINGS = 50  # for a sensor that reports seldom to be watched
 RUN_DOWN = 10  # rows before a stop in which the unit may already be winding down
 
 
@@ -32,7 +33,9 @@ class Sample:
         fresh = ~np.isnan(readings)
         table[:, :, :sensors] = screen.apply(index, every, readings, fresh, profile.habits)[0]
         inputs, _, seen = filters.apply(index, every, ~every, table, profile)
-        known = (~np.isnan(table[:, 0])).sum(axis=0) >= FEWEST_READINGS
+        known = (~np.isnan(table[:, 0])).sum(axis=0) >= np.clip(
+            rows // 4, FEWEST_READINGS, ENOUGH_READINGS
+        )
         varies = known & (profile.spread[0] > 0)
         whole = cls(index, inputs[0].astype(float), seen[:, 0], known, varies)
         if settings.stopped_when is None:
