@@ -39,7 +39,7 @@ class Blame:
 
     def review(self, now: Moment, clock: int) -> None:
         """To be called whenever a series turns or steps, and at the row ``wake``."""
-        waited = self.undecided is not None and clock - self.undecided >= SOON
+        waited = self.undecided is not None and clock - self.undecided >= SOON // 2
         suspects = find_suspects(now, self.cases, waited)
         waiting = [suspects.unclear, bool(suspects.apart), self._operate(now, clock)]
         for (kind, unit), ranked in suspects.ranked.items():

@@ -18,7 +18,7 @@ from stillwatch_engine.drift.windows import SEEN, UNSEEN, Windows, trace
 from stillwatch_engine.settings import DAY, Settings
 
 # Standard deviations of a sensor that always alert, whatever its reference was like: a step, a
-# lasting shift, and a lasting shift in a unit that has no twin to show smaller ones.
+# lasting shift, and a lasting shift where no twin would show a smaller one.
 GROSS_STEP, GROSS_SHIFT, GROSS_SHIFT_ALONE = 4.3, 6.0, 4.5
 BUSY = 2.0  # times its line that a level must swing, since a run of batches swings it too
 OPERATING_MARGIN = 3.2  # times the half-range that a condition may go from its middle
@@ -40,6 +40,8 @@ def learn(settings: Settings, references: list[Reference]) -> tuple[Model, Singl
             lesson.learn_unit(unit, span, sensors)
     for pair in range(len(lesson.layout.pairs)):
         lesson.learn_pair(pair)
+    for unit in range(len(references)):
+        lesson.bound_shifts(unit)
     lesson.assembly.lines.line /= settings.sensitivity
     lesson.learn_operating_ranges()
     return lesson.assembly.model(), lesson.smooth, lesson.ends
@@ -90,17 +92,31 @@ class _Lesson:
 
     def _bound_own_lines(self, unit: int, targets: Ints, sample: Sample) -> None:
         lines, series = self.assembly.lines, self.layout.own[unit][:, targets]
-        spread, finest = self.profile.spread[unit, targets], self.profile.resolution[unit, targets]
-        shift = GROSS_SHIFT if len(self.references) > 1 else GROSS_SHIFT_ALONE
-        lasting = slice(1, None) if len(sample.index) >= LONG else slice(-1, None)
-        for windows, aspect, gross in (slice(1), STEP, GROSS_STEP), (lasting, SHIFT, shift):
-            place = windows, aspect, series[LEVEL]
-            lines.line[place] = np.minimum(lines.line[place], np.maximum(gross * spread, finest))
+        finest = self.profile.resolution[unit, targets]
+        self._cap(unit, targets, slice(1), STEP, GROSS_STEP)
+        self._cap(unit, targets, slice(-1, None), SHIFT, GROSS_SHIFT)
         # Of a constant sensor, only a lasting shift means anything.
         constant = series[:, ~sample.varies[targets]]
         lines.line[:2, :, constant] = lines.line[:, STEP:, constant] = np.inf
         lines.line[2, SHIFT, constant[LEVEL]] = finest[~sample.varies[targets]]
         lines.band[constant[LEVEL + 1 :]] = 0
+
+    def bound_shifts(self, unit: int) -> None:
+        """Where the reference is long enough to know a sensor's range, leaving it alerts soon."""
+        pairs = self.layout.between[list(self.layout.twins[unit].values()), LEVEL]
+        by_twins = self.assembly.lines.line[1, SHIFT, pairs].min(axis=0, initial=np.inf)
+        spread = self.profile.spread[unit, : len(by_twins)]
+        known = (self.references[unit].stretches.rows >= LONG) & (spread > 0)
+        alone = by_twins > GROSS_SHIFT / 2 * spread
+        for sensors, gross in (known, GROSS_SHIFT), (known & alone, GROSS_SHIFT_ALONE):
+            self._cap(unit, np.flatnonzero(sensors), slice(1, None), SHIFT, gross)
+
+    def _cap(self, unit: int, sensors: Ints, windows: slice, aspect: int, gross: float) -> None:
+        lines, place = self.assembly.lines, (windows, aspect, self.layout.own[unit, LEVEL, sensors])
+        most = gross * self.profile.spread[unit, sensors]
+        most = np.maximum(most, self.profile.resolution[unit, sensors])
+        watched = lines.band[place[2]] > 0
+        lines.line[place] = np.minimum(lines.line[place], np.where(watched, most, np.inf))
 
     def learn_pair(self, pair: int) -> None:
         """Each sensor is compared over the stretch of whichever twin learned it last."""
