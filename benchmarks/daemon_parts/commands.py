@@ -4,7 +4,7 @@ import shutil
 
 from daemon_parts.common import eventful, table, write_files
 from daemon_parts.replay import seconds
-from support.daemon import COMMAND, Daemon
+from support.daemon import COMMAND, START, Daemon
 from support.mosquitto import Mosquitto
 
 
@@ -20,7 +20,7 @@ def run(folder, options):
         for days in sizes:
             daemon = Daemon(folder, broker.url, learn="7d", retention="400d")
             shutil.rmtree(daemon.state_dir, ignore_errors=True)
-            time("import", *write_files(folder, eventful(days)), runs=1)
+            time("import", *write_files(folder, eventful(days), start=START - 86400 * days), runs=1)
             with daemon:
                 time("export")
                 time("backup", folder / f"{days}.db", runs=1)

@@ -48,9 +48,9 @@ def readings_of(values):
     )
 
 
-def write_files(folder, recording, rows=slice(None), tags=plant.SENSORS):
+def write_files(folder, recording, rows=slice(None), tags=plant.SENSORS, start=START):
     """A CSV file for each unit."""
-    times = pl.from_epoch(pl.Series("time", START + 60 * np.arange(len(recording))))
+    times = pl.from_epoch(pl.Series("time", start + 60 * np.arange(len(recording))))
     paths = [folder / f"{unit}.csv" for unit in recording.units]
     for at, path in enumerate(paths):
         frame = pl.DataFrame([times, *(pl.Series(it, recording.channel(it)[:, at]) for it in tags)])

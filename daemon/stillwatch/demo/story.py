@@ -1,5 +1,6 @@
 """What happens to the demo's plant, and the config that watches it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +30,17 @@ def perform(seed: int) -> tuple[Recording, dict[int, str]]:
     """The plant's readings, and what to say at which row."""
     faults, lines = [], {0: "The plant runs a week in a few seconds, while stillwatch learns it."}
     lines[plant.row(LEARNING_DAYS)] = "The week is over. From here an hour passes each second."
+    fouling = Fouling(cycle_days=(40, 30), phase=(0.05, 0.4))
+    scenario = Scenario(DAYS, seed, setpoint_steps=True, fouling=fouling)
+    cleanings = plant.simulate(scenario).cleanings
     for first in range(LEARNING_DAYS, DAYS - ROUND, ROUND):
         for details, start, end, sentence in _FAULTS:
-            faults.append(Fault(start=first + start, end=first + end, **details))
-            lines[plant.row(first + start)] = f"Injected: {sentence}"
-            lines[plant.row(first + end)] = "The fault is put right."
-    fouling = Fouling(cycle_days=(40, 30), phase=(0.05, 0.4))
-    scenario = Scenario(DAYS, seed, setpoint_steps=True, fouling=fouling, faults=tuple(faults))
-    recording = plant.simulate(scenario)
+            # One thing happens at a time.
+            if all(first + end + 1 < it.start or it.end + 1 < first + start for it in cleanings):
+                faults.append(Fault(start=first + start, end=first + end, **details))
+                lines[plant.row(first + start)] = f"Injected: {sentence}"
+                lines[plant.row(first + end)] = "The fault is put right."
+    recording = plant.simulate(replace(scenario, faults=tuple(faults)))
     for stop in recording.cleanings:
         lines[stop.rows.start] = (
             f"{_label(stop.unit)} stops for cleaning. Its twin takes more feed."
