@@ -44,6 +44,7 @@ ZERO, HALF, ONE, TINY = (_single(x) for x in (0, 0.5, 1, 1e-20))
 FAST_RATE, MEDIUM_RATE = _single(1 / 3), _single(1 / 20)
 RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the line
 LEAP = _single(3)  # normal bands by which a reading must differ from the last to be a glitch
+SURE = _single(2)  # lines
 STILL = _single(8)  # readings without a step after which the next one is news
 WARM = _single(24)  # readings before a baseline is trusted
 
@@ -154,7 +155,8 @@ def _follow(
             change, fault = smooth[MEDIUM, i] - smooth[FAULT, i], smooth[FAULT, i]
             changing = abs(change) > min(clear, HALF * abs(fault)) and smooth[FOLLOWED, i] > WARM
             smooth[FAULT, i] += changing * trust * change / _single(64)
-            small = abs(fault) < min(line[2, 0, i], line[3, 0, i])
+            # A kept size confirms itself, so one that no unit is blamed for must be beyond doubt.
+            small = abs(fault) < min(line[2, 0, i], line[3, 0, i]) * (ONE if kept[i] else SURE)
             if small or smooth[YOUNG, i] or 0 < -fault / smooth[TAKEN, i] < 4:
                 fault = ZERO
             free = not changing if fault else smooth[WAITED, i] * follow + smooth[YOUNG, i] > 1
