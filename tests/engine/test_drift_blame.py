@@ -53,6 +53,13 @@ def test_noise_oscillation_and_creep_are_told_apart(pattern, fault):
     assert evidence.observed > evidence.expected
 
 
+def test_a_step_to_where_a_faulty_twin_already_is_blames_the_unit_that_stepped():
+    x = plant()
+    x[ONSET:, 1, 0] += 12
+    x[END:, 0, 0] += 12
+    assert said(judge(x)[1].verdicts) == [("drift", "u1", ("a",)), ("drift", "u0", ("a",))]
+
+
 @pytest.mark.parametrize("size", [3, 30])
 def test_a_change_in_both_twins_blames_neither(size):
     x = plant()

@@ -7,7 +7,7 @@ import numpy as np
 from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.drift.layout import LEVEL, NOISE, SHIFT, VIEWS, Layout
 from stillwatch_engine.drift.model import Model
-from stillwatch_engine.drift.windows import FORCE, RELEASE, Windows
+from stillwatch_engine.drift.windows import FAST, FORCE, MEDIUM, RELEASE, Windows
 from stillwatch_engine.settings import Settings
 
 UNEVEN = 1.3  # how much more strongly one twin may feel a common cause than the other
@@ -73,6 +73,12 @@ class Moment:
     def abrupt(self, unit: int, sensor: int) -> float:
         """How far the sensor itself is out in the short windows."""
         return float(np.abs(self.sizes(self.plain_series(unit, sensor))[:2]).max())
+
+    def step(self, unit: int, sensor: int) -> float:
+        """How far a sensor's own level has just jumped, in normal bands."""
+        series, smooth = self.layout.own[unit, LEVEL, sensor], self.windows.smooth
+        band = self.model.lines.band[series]
+        return float(abs(smooth[FAST, series] - smooth[MEDIUM, series]) / band) if band else 0.0
 
     def unrest(self, unit: int) -> float:
         """A unit's highest score against its past, apart from the sensors that are blamed."""

@@ -58,7 +58,12 @@ def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
                 continue
             twins = now.twins(unit, sensor)
             sound = {twin: series for twin, series in twins.items() if not now.blamed[twin, sensor]}
-            if kind := _cause(now, unit, sensor, sound or twins, shared, waited):
+            # A twin that is out already may only happen to agree, so ask who has just stepped.
+            step = now.step(unit, sensor)
+            alone = step >= SUPPORT and all(now.step(twin, sensor) < ALIKE * step for twin in twins)
+            if alone and twins and not sound:
+                found.add(now, "drift", unit, sensor)
+            elif kind := _cause(now, unit, sensor, sound or twins, shared, waited):
                 found.add(now, kind, unit, sensor)
             else:
                 found.unclear = True
