@@ -21,6 +21,7 @@ from stillwatch_engine.settings import DAY, Settings
 # lasting shift, and a lasting shift where no twin would show a smaller one.
 GROSS_STEP, GROSS_SHIFT, GROSS_SHIFT_ALONE = 4.3, 6.0, 4.5
 BUSY = 2.0  # times its line that a level must swing, since a run of batches swings it too
+LONG_SWING = 0.75  # share of its line that an innovation must swing in a long window
 OPERATING_MARGIN = 3.2  # times the half-range that a condition may go from its middle
 WEEK = 10_080  # rows of the reference for which the lines are meant
 PRIMING = 2000  # last reference rows from which the running means start
@@ -208,6 +209,8 @@ class _Lesson:
             np.inf
         )
         line[:, SWING, :INNOVATION] *= BUSY
+        line[3:, SWING, INNOVATION] *= LONG_SWING
+        np.maximum(lines.line, resolution, out=lines.line)
         # More rows in a reference mean more rows in a month, each with its chance to cross.
         line *= (1 + 2 * np.log(max(self.settings.learn / WEEK, 1)) / DEVIATIONS**2) ** 0.5
         if len(units) > 1:  # under a week has not shown all the ways in which twins differ
