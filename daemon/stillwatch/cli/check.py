@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stillwatch.cli.options import CONFIG
 from stillwatch.errors import UserError
 from stillwatch.times import duration_label
 from stillwatch.words import listed
@@ -15,10 +16,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    config: Annotated[
-        Path | None,
-        typer.Option("--config", "-c", envvar="STILLWATCH_CONFIG", help="The config file."),
-    ] = None,
+    config: Annotated[Path | None, CONFIG] = None,
     schema: Annotated[
         bool, typer.Option("--schema", help="Print the config's JSON Schema, for editors.")
     ] = False,

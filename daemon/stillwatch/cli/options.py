@@ -11,10 +11,8 @@ from stillwatch.times import parse_instant
 if TYPE_CHECKING:
     from stillwatch.config import Config
 
-ConfigPath = Annotated[
-    Path,
-    typer.Option("--config", "-c", envvar="STILLWATCH_CONFIG", help="The config file."),
-]
+CONFIG = typer.Option("--config", "-c", envvar="STILLWATCH_CONFIG", help="The config file.")
+ConfigPath = Annotated[Path, CONFIG]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 
 

@@ -13,10 +13,11 @@ def run(config: ConfigPath) -> None:
     from stillwatch import logs
     from stillwatch.config import load_config
 
-    logs.set_up(load_config(config).log)
+    loaded = load_config(config)
+    logs.set_up(loaded.log)
 
     from stillwatch.service.loop import open_service
 
-    with open_service(partial(load_config, config)) as service:
+    with open_service(loaded, partial(load_config, config)) as service:
         service.handle_signals()
         service.run()

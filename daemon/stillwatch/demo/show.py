@@ -31,7 +31,7 @@ def run_demo(listen: str, seed: int) -> None:
         given = story.demo_config(start_broker(), listen, Path(folder))
         given["mqtt"]["version"] = "3.1.1"  # all that the embedded broker speaks
         config = Config.model_validate(given)
-        with open_service(lambda: config) as service:
+        with open_service(config, lambda: config) as service:
             print(f"Two simulated columns on one feed. Status page: {config.page_url}/")
             print(
                 "Starting; the first time takes some seconds. Ctrl-C stops the demo.\n", flush=True

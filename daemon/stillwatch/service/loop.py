@@ -35,9 +35,8 @@ CHORES_EVERY = 0.25
 
 
 @contextmanager
-def open_service(load: Callable[[], Config]) -> Iterator["Service"]:
-    """``load`` reads the config, now and at each reload."""
-    config = load()
+def open_service(config: Config, load: Callable[[], Config]) -> Iterator["Service"]:
+    """``load`` reads the config again, at each reload."""
     with ExitStack() as stack:
         db = stack.enter_context(own(config.state_dir))
         service = Service(config, load, db)

@@ -40,10 +40,6 @@ class PartitionRefits:
         self._fitted: dict[str, _Fitted] = {}
         self._spent_until = 0.0
 
-    @property
-    def busy(self) -> bool:
-        return self._running is not None
-
     def tend(self, site: Site) -> str | None:
         """Returns the name of a group whose results have just changed."""
         now = time.monotonic()
@@ -108,7 +104,7 @@ class WearRefits:
 
     def tend(self, site: Site) -> str | None:
         """Returns the name of a group whose forecast has just changed."""
-        finished = self.finish() if self._running and self._running[2].done() else None
+        finished = self._finish() if self._running and self._running[2].done() else None
         while self.waiting and not self._running:
             name = next(iter(self.waiting))
             watch = site.watches.get(name)
@@ -122,7 +118,7 @@ class WearRefits:
         """Before a command or reload changes a tracker. The job stays queued, and is run again."""
         self._running = None
 
-    def finish(self) -> str:
+    def _finish(self) -> str:
         assert self._running
         (watch, indicator, job), self._running = self._running, None
         watch.changed(watch.monitor.finish_wear(indicator, job.result()))
