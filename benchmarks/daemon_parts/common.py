@@ -5,7 +5,6 @@ import polars as pl
 import psutil
 
 from stillwatch import plant
-from stillwatch_engine.grid import Readings
 from support.daemon import START
 
 WEAR_GROUP = {
@@ -34,18 +33,6 @@ def eventful(days, seed=11, **options):
         for at, day in enumerate(range(10, int(days), 30))
     )
     return plant.simulate(plant.Scenario(days, seed, faults=faults, **options))
-
-
-def readings_of(values):
-    """``values[n, units, tags]`` as readings, one minute apart."""
-    rows, channels = len(values), values[0].size
-    times = (START + 60 * np.arange(rows)) * 1_000_000
-    return Readings(
-        np.tile(np.arange(channels), rows),
-        np.repeat(times, channels),
-        np.ascontiguousarray(values).ravel(),
-        np.zeros(rows * channels, bool),
-    )
 
 
 def write_files(folder, recording, rows=slice(None), tags=plant.SENSORS, start=START):

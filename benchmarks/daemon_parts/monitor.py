@@ -4,11 +4,12 @@ import time
 
 from river.drift import ADWIN
 
-from daemon_parts.common import eventful, readings_of, table
+from daemon_parts.common import eventful, table
 from stillwatch.plant import SENSORS
 from stillwatch.service.warm_up import warm_up
 from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.settings import Settings
+from support.daemon import readings_of
 
 
 def run(_, options):

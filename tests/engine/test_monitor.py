@@ -10,6 +10,7 @@ from stillwatch.wear_jobs import run_waiting_jobs
 from stillwatch_engine.grid import Readings
 from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.settings import Indicator, Settings
+from support.daemon import START, readings_of
 
 SETTINGS = Settings(
     ("column-1", "column-2"),
@@ -20,16 +21,6 @@ SETTINGS = Settings(
     indicators=(Indicator("fouling", plant.WEAR_SENSOR, plant.WEAR_LIMIT),),
     stopped_when=plant.STOPPED_WHEN,
 )
-
-
-def readings_of(recording):
-    rows, channels = len(recording), recording.values[0].size
-    return Readings(
-        np.tile(np.arange(channels), rows),
-        np.repeat((1_780_272_000 + 60 * np.arange(rows)) * 10**6, channels),
-        recording.values.ravel(),
-        np.zeros(rows * channels, bool),
-    )
 
 
 def play(readings, cuts=(), restore=False):
@@ -55,7 +46,7 @@ def test_neither_batching_nor_a_restore_changes_anything(seed):
         16, seed, setpoint_steps=True, fouling=Fouling((14, 40), (0, 0)), faults=faults
     )
     chance = np.random.default_rng(seed)
-    readings = readings_of(simulate(scenario))
+    readings = readings_of(simulate(scenario).values)
     readings = readings[chance.random(len(readings)) > 0.01]
     near_fault = np.searchsorted(readings.time, readings.time[0] + 8 * 86400 * 10**6)
     cuts = np.unique(
@@ -71,12 +62,10 @@ def test_neither_batching_nor_a_restore_changes_anything(seed):
 
 def test_whole_cycles_of_fouling_and_cleaning_raise_only_wear():
     recording = simulate(Scenario(75, 3, setpoint_steps=True, fouling=Fouling((30, 36), (0, 0.4))))
-    events, *_ = play(readings_of(recording))
+    events, *_ = play(readings_of(recording.values))
     assert {event.finding.kind for event in events} <= {"wear", "operating_point"}
     for unit in recording.units:
-        cleanings = [
-            1_780_272_000 + 86400 * it.start for it in recording.cleanings if it.unit == unit
-        ]
+        cleanings = [START + 86400 * it.start for it in recording.cleanings if it.unit == unit]
         wear = [it for it in events if it.finding.kind == "wear" and it.finding.unit == unit]
         assert len(cleanings) >= 2
         for cleaning, fired, resolved in zip(cleanings, wear[0::2], wear[1::2], strict=False):

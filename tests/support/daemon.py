@@ -6,10 +6,12 @@ import subprocess
 import sys
 from http.client import HTTPConnection
 
+import numpy as np
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from stillwatch.plant import PERIOD, SENSORS
+from stillwatch_engine.grid import Readings
 from support.programs import free_port, wait_for
 
 START = 1_780_272_000  # 2026-06-01
@@ -33,6 +35,18 @@ def messages(recording, rows=None, units=None, tags=SENSORS, start=START):
                 f"plant/{unit}",
                 {"ts": start + row * PERIOD, **dict(zip(tags, values, strict=True))},
             )
+
+
+def readings_of(values):
+    """``values[n, units, tags]`` as readings, one minute apart."""
+    rows, channels = len(values), values[0].size
+    times = (START + 60 * np.arange(rows)) * 1_000_000
+    return Readings(
+        np.tile(np.arange(channels), rows),
+        np.repeat(times, channels),
+        np.ascontiguousarray(values).ravel(),
+        np.zeros(rows * channels, bool),
+    )
 
 
 class Daemon:

@@ -12,7 +12,6 @@ import pytest
 from stillwatch.plant import CHANNELS, CONDITIONS, SENSORS, Fault, Fouling, Scenario, row, simulate
 from stillwatch.times import parse_instant, rfc3339
 from support.daemon import START, Daemon, messages, stillwatch
-from support.hook import Hook
 from support.mosquitto import Mosquitto
 from support.programs import wait_for
 
@@ -39,12 +38,6 @@ def write_history(path, recording, rows, tags=SENSORS):
 @pytest.fixture
 def broker(tmp_path):
     with Mosquitto(tmp_path) as running:
-        yield running
-
-
-@pytest.fixture
-def hook():
-    with Hook() as running:
         yield running
 
 

@@ -11,12 +11,6 @@ def office(tmp_path):
 
 
 @pytest.fixture
-def hook():
-    with Hook() as hook:
-        yield hook
-
-
-@pytest.fixture
 def other():
     with Hook() as hook:
         yield hook

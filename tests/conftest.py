@@ -1,0 +1,9 @@
+import pytest
+
+from support.hook import Hook
+
+
+@pytest.fixture
+def hook():
+    with Hook() as running:
+        yield running
