@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from stillwatch.ingest.history import read_history
+from stillwatch.history import read_history
 
 CASES = {"a month": (44_643, 1), "a year, two files": (525_600, 2), "ten years": (5_256_000, 1)}
 READERS = {

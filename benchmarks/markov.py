@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
-from stillwatch.plant import Scenario, simulate
+from stillwatch.demo.plant import Scenario, simulate
 from stillwatch_engine.markov import Sample, Windows, count, cut_points, fit, p_value, symbolise
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 PAPER_ROWS = 44_643

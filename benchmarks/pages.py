@@ -10,10 +10,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from stillwatch.publish.api import status_json
-from stillwatch.publish.metrics import render_metrics
-from stillwatch.publish.pages.replay import render_replay
-from stillwatch.publish.pages.status_page import render_status_page
+from stillwatch.reports.replay import render_replay
+from stillwatch.web.api import status_json
+from stillwatch.web.metrics import render_metrics
+from stillwatch.web.status_page import render_status_page
 from support.fake_source import DAY, START, FakeSource, history, notice
 
 

@@ -10,8 +10,8 @@ import timeit
 from functools import partial
 from pathlib import Path
 
-from stillwatch.ingest.batch import Batch
-from stillwatch.ingest.payloads import Decoder
+from stillwatch.mqtt.batch import Batch
+from stillwatch.mqtt.payloads import Decoder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.payloads import NOW, SOURCES, T, as_bytes, config_of, messages, metric, sparkplug

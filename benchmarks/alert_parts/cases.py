@@ -7,7 +7,7 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats
 from stillwatch_engine.findings import Evidence
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 START = 1_780_272_000  # 2026-06-01

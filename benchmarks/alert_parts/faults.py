@@ -8,7 +8,7 @@ import numpy as np
 from alert_parts.cases import Alert, Case, Outcome
 from alert_parts.report import PRODUCT, Run, against, heading, table
 from alert_parts.simulated import LEARN_DAYS, case_of, scenario_of
-from stillwatch.plant import FAULT_KINDS, ROWS_PER_DAY, SENSORS, Fault, Scenario
+from stillwatch.demo.plant import FAULT_KINDS, ROWS_PER_DAY, SENSORS, Fault, Scenario
 
 DAYS = LEARN_DAYS + 2.5
 _BLAMING = ("drift", "sensor", "alarm")

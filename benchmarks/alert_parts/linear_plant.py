@@ -9,8 +9,8 @@ A feed change is a lasting shift of the ordinary feed.
 import numpy as np
 
 from alert_parts.physics import Pushes, Truth
-from stillwatch.plant import Scenario
-from stillwatch.plant.signals import lag, steps, wander
+from stillwatch.demo.plant import Scenario
+from stillwatch.demo.plant.signals import lag, steps, wander
 from stillwatch_engine.arrays import Floats
 
 _MEAN = np.array([92.0, 50.0, 78.0, 101.0, 1.20])

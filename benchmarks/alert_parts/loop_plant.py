@@ -10,8 +10,8 @@ of their own, so they do not hide a bad reading. A feed change makes the feed fo
 import numpy as np
 
 from alert_parts.physics import Pushes, Truth
-from stillwatch.plant import ROWS_PER_DAY, Scenario
-from stillwatch.plant.signals import lag, steps, wander
+from stillwatch.demo.plant import ROWS_PER_DAY, Scenario
+from stillwatch.demo.plant.signals import lag, steps, wander
 from stillwatch_engine.arrays import Floats
 from stillwatch_engine.compiled import compiled
 

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from stillwatch.plant import ROWS_PER_DAY, SENSORS, Fault, Recording, Scenario
-from stillwatch.plant.faults import misread
+from stillwatch.demo.plant import ROWS_PER_DAY, SENSORS, Fault, Recording, Scenario
+from stillwatch.demo.plant.faults import misread
 from stillwatch_engine.arrays import Floats
 
 _PROBE = 0.1

@@ -9,7 +9,7 @@ import numpy as np
 from alert_parts.cases import Alert, Case, Outcome
 from stillwatch_engine.drift import Detector
 from stillwatch_engine.findings import Finding, Verdict
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from alert_parts import linear_plant, loop_plant, physics
 from alert_parts.cases import Alert, Case, by_kind, make_case
 from alert_parts.report import Run, against, heading, table
-from stillwatch import plant
-from stillwatch.plant import ROWS_PER_DAY, Fouling, Recording, Scenario, Stop
+from stillwatch.demo import plant
+from stillwatch.demo.plant import ROWS_PER_DAY, Fouling, Recording, Scenario, Stop
 from stillwatch_engine.settings import Indicator, Settings
 
 LEARN_DAYS = 7

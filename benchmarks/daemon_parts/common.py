@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from stillwatch import plant
+from stillwatch.demo import plant
 from support.daemon import START
 
 WEAR_GROUP = {

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from urllib.request import urlopen
 
 from daemon_parts.common import cpu_seconds, eventful, table, write_files
-from stillwatch.plant import row
+from stillwatch.demo.plant import row
 from support.daemon import Daemon, messages
 from support.mosquitto import Mosquitto
 from support.programs import free_port, running, wait_for

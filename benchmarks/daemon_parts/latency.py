@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from daemon_parts.common import WEAR_GROUP, table, write_files
-from stillwatch.plant import CHANNELS, Fault, Fouling, Scenario, row, simulate
-from stillwatch.times import parse_instant
+from stillwatch.demo.plant import CHANNELS, Fault, Fouling, Scenario, row, simulate
+from stillwatch.model.times import parse_instant
 from support.daemon import START, Daemon, messages
 from support.hook import Hook
 from support.mosquitto import Mosquitto

@@ -5,7 +5,7 @@ import time
 from river.drift import ADWIN
 
 from daemon_parts.common import eventful, table
-from stillwatch.plant import SENSORS
+from stillwatch.demo.plant import SENSORS
 from stillwatch.service.warm_up import warm_up
 from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.settings import Settings

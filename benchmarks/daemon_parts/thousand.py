@@ -4,10 +4,10 @@ import time
 
 from daemon_parts.common import WEAR_GROUP, cpu_seconds, eventful, megabytes, table
 from stillwatch.config import load_config
-from stillwatch.plant import CHANNELS, Fouling, row
+from stillwatch.demo.plant import CHANNELS, Fouling, row
+from stillwatch.service.wear_jobs import run_waiting_jobs
 from stillwatch.store import checkpoints
 from stillwatch.store.database import own, transaction
-from stillwatch.wear_jobs import run_waiting_jobs
 from stillwatch_engine.monitor import Monitor
 from support.daemon import START, Daemon, readings_of
 from support.mosquitto import Mosquitto

@@ -5,7 +5,7 @@ import time
 from itertools import islice
 
 from daemon_parts.common import WEAR_GROUP, eventful, megabytes, table
-from stillwatch.plant import CHANNELS, Fouling, row
+from stillwatch.demo.plant import CHANNELS, Fouling, row
 from support.daemon import Daemon, messages
 from support.mosquitto import Mosquitto
 

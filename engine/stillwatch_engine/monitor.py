@@ -15,11 +15,11 @@ import numpy as np
 from stillwatch_engine.arrays import Floats
 from stillwatch_engine.drift import Detector, Judgement
 from stillwatch_engine.findings import Finding, Verdict
-from stillwatch_engine.gate import Gate
-from stillwatch_engine.grid import NO_READINGS, Grid, Readings
 from stillwatch_engine.lifecycle import Event, Lifecycle
 from stillwatch_engine.markov import Windows
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.grid import NO_READINGS, Grid, Readings
+from stillwatch_engine.sampling.observations import Observations
+from stillwatch_engine.sampling.stops import Gate
 from stillwatch_engine.settings import Settings
 from stillwatch_engine.wear import Job, Outcome, Tracker
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from stillwatch.config import load_config, parse_config
 from stillwatch.config.schema import json_schema
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 from stillwatch_engine.settings import FOREVER
 
 ROOT = Path(__file__).parents[2]

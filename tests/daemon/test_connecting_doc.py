@@ -8,7 +8,7 @@ import pytest
 
 from stillwatch.config import parse_config
 from stillwatch.config.sources import Format, Layout, Source
-from stillwatch.ingest.payloads import REASONS
+from stillwatch.mqtt.payloads import REASONS
 from support.payloads import Feed
 
 PAGE = (Path(__file__).parents[2] / "docs/connecting.md").read_text(encoding="utf-8")

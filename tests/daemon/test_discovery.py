@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from stillwatch.config import parse_config
-from stillwatch.errors import UserError
-from stillwatch.ingest.discovery import survey as surveys
-from stillwatch.ingest.discovery.starter import starter_config
-from stillwatch.ingest.discovery.summary import show_survey
+from stillwatch.model.errors import UserError
+from stillwatch.mqtt.discovery import survey as surveys
+from stillwatch.mqtt.discovery.starter import starter_config
+from stillwatch.reports.discovery import show_survey
 from support.payloads import NOW, SIEMENS_META, SOURCES, UNITS, Feed, T, as_bytes, messages
 
 VALUES = {"abv": 94.6, "level": None, "t_in": 78.4}

@@ -6,8 +6,8 @@ import typer
 from typer.testing import CliRunner
 
 from stillwatch.cli.file_options import print_notes, with_file_options
-from stillwatch.errors import UserError
-from stillwatch.ingest.history import ReadOptions
+from stillwatch.history import ReadOptions
+from stillwatch.model.errors import UserError
 
 
 def run(line):

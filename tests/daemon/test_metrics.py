@@ -5,8 +5,8 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from stillwatch.publish.families import FAMILIES
-from stillwatch.publish.metrics import render_metrics
+from stillwatch.web.families import FAMILIES
+from stillwatch.web.metrics import render_metrics
 from stillwatch_engine.findings import Life
 from support.fake_source import CLOCK, FakeSource, notice, status
 from support.programs import require

@@ -7,8 +7,8 @@ from math import isnan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch.ingest.batch import Batch
-from stillwatch.ingest.payloads import REASONS, routing
+from stillwatch.mqtt.batch import Batch
+from stillwatch.mqtt.payloads import REASONS, routing
 from support.payloads import (
     BASIC,
     NOW,

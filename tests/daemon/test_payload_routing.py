@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
-from stillwatch.errors import UserError
-from stillwatch.ingest.payloads import tag_map
-from stillwatch.ingest.payloads.filters import without_overlap
+from stillwatch.model.errors import UserError
+from stillwatch.mqtt.payloads import tag_map
+from stillwatch.mqtt.payloads.filters import without_overlap
 from support.payloads import Feed, config_of
 
 ABV = {("col1", "abv"): 1}

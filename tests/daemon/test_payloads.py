@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from stillwatch.ingest.payloads.points import MAX_BYTES
-from stillwatch_engine.expression import word_code
+from stillwatch.mqtt.payloads.points import MAX_BYTES
+from stillwatch_engine.sampling.expression import word_code
 from support.payloads import NOW, SIEMENS_META, SOURCES, Feed, T, messages
 
 ABV = ("col1", "abv")

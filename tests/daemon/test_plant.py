@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from stillwatch.plant import (
+from stillwatch.demo.plant import (
     FAULT_KINDS,
     SENSORS,
     TAGS,
@@ -19,7 +19,7 @@ from stillwatch.plant import (
     Stop,
     simulate,
 )
-from stillwatch.plant.signals import lag, wander
+from stillwatch.demo.plant.signals import lag, wander
 
 SD = np.array([TAGS[name].sd for name in SENSORS])
 BUSY = Scenario(days=4, seed=3, setpoint_steps=True, load_changes=True, fouling=Fouling((2, 3)))

@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from stillwatch.cli import app
-from stillwatch.errors import UserError
-from stillwatch.times import parse_instant, rfc3339
+from stillwatch.model.errors import UserError
+from stillwatch.model.times import parse_instant, rfc3339
 
 START = 1_780_272_000
 

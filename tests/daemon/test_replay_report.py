@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec.structs import replace as changed
 
-from stillwatch.publish.pages.replay import render_replay
+from stillwatch.reports.replay import render_replay
 from support.browser import chromium
 from support.fake_source import DAY, MARKUP, START, figures, history, notice, resolved
 

@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing, suppress
 import httpx
 import pytest
 
-from stillwatch.errors import UserError
-from stillwatch.publish import server as module
-from stillwatch.publish.api import status_json
-from stillwatch.publish.server import Server
-from stillwatch.status import Shelf
+from stillwatch.model.errors import UserError
+from stillwatch.model.status import Shelf
+from stillwatch.web import server as module
+from stillwatch.web.api import status_json
+from stillwatch.web.server import Server
 from support.fake_source import CLOCK, FakeSource, notice, serving
 from support.programs import wait_for
 
@@ -69,7 +69,7 @@ def test_a_twin_called_time_is_no_instant(source):
 
 
 def test_the_json_needs_no_heavy_library():
-    check = "import sys, stillwatch.publish.api; print({'numpy', 'jinja2'} & set(sys.modules))"
+    check = "import sys, stillwatch.web.api; print({'numpy', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
 
 

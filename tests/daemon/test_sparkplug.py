@@ -1,6 +1,6 @@
 import pytest
 
-from stillwatch_engine.expression import word_code
+from stillwatch_engine.sampling.expression import word_code
 from support.payloads import NOW, SOURCES, Feed, T, metric, sparkplug
 
 SOURCE = SOURCES["sparkplug"]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch.publish.pages.status_page import render_status_page
-from stillwatch.publish.pages.view import MOST_PERIODS
-from stillwatch.publish.pages.wording import forecast
+from stillwatch.text.status import forecast
+from stillwatch.web.status_page import render_status_page
+from stillwatch.web.view import MOST_PERIODS
 from stillwatch_engine.findings import Life
 from support.fake_source import CLOCK, DAY, ONSET, START, FakeSource, figures, notice, resolved
 

@@ -9,14 +9,14 @@ from typer.testing import CliRunner
 
 from stillwatch.cli import app
 from stillwatch.config import load_config
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.site import Site
+from stillwatch.service.wear_jobs import run_waiting_jobs
 from stillwatch.store import journal, outbox, readings
 from stillwatch.store.database import FILE_NAME, is_owned, own, transaction
 from stillwatch.store.ledger import Ledger
 from stillwatch.store.schema import FORMAT_VERSION
-from stillwatch.wear_jobs import run_waiting_jobs
 from support import kept_store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch.publish.pages.thinning import thin
+from stillwatch.reports.thinning import thin
 
 
 def drawn(line):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch.notice import Notice
-from stillwatch.publish.wording import alert_line, notice_for
+from stillwatch.model.notice import Notice
+from stillwatch.text.notices import alert_line, notice_for
 from stillwatch_engine.findings import Evidence, Kind, Life, Pattern
 from support.notices import HOT, JUNE, STILLS, config_with, event
 

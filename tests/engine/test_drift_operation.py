@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from stillwatch import plant as demo
-from stillwatch.plant import Fault, Fouling, Scenario
+from stillwatch.demo import plant as demo
+from stillwatch.demo.plant import Fault, Fouling, Scenario
 from stillwatch_engine.settings import Indicator, Settings
 from support.drift import judge, plant, said, settings_for, story
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch_engine.expression import Expression, word_code
+from stillwatch_engine.sampling.expression import Expression, word_code
 
 TAGS = {"a": 3.0, "b": -2.0, "Feed rate": 8.0, "gone": np.nan, "mode": word_code("Run")}
 

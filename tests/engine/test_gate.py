@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stillwatch_engine.gate import Gate
-from stillwatch_engine.grid import Samples
+from stillwatch_engine.sampling.grid import Samples
+from stillwatch_engine.sampling.stops import Gate
 from stillwatch_engine.settings import Indicator, Settings
 
 SETTINGS = Settings(

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch_engine.grid import NO_READINGS, Grid, Readings
+from stillwatch_engine.sampling.grid import NO_READINGS, Grid, Readings
 from stillwatch_engine.settings import Settings
 
 TWINS = Settings(("a", "b"), ("x", "y"), 10.0, 100, ("feed",), ("mode",), holds=(3, 3), twin_wait=4)

@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 from stillwatch_engine.markov import Windows, count, cut_points, dissimilarity, symbolise
 from stillwatch_engine.markov.sliding import SlidingCounts, project
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import DAY, Settings
 
 SHORT = Settings(("a", "b"), tuple("vwxyz"), 60.0, learn=1500, windows=(DAY / 2, 7 * DAY))

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stillwatch import plant
-from stillwatch.plant import Fault, Fouling, Scenario, simulate
+from stillwatch.demo import plant
+from stillwatch.demo.plant import Fault, Fouling, Scenario, simulate
+from stillwatch.service.wear_jobs import run_waiting_jobs
 from stillwatch.store.checkpoints import decode, encode
-from stillwatch.wear_jobs import run_waiting_jobs
-from stillwatch_engine.grid import Readings
 from stillwatch_engine.monitor import Monitor
+from stillwatch_engine.sampling.grid import Readings
 from stillwatch_engine.settings import Indicator, Settings
 from support.daemon import START, readings_of
 

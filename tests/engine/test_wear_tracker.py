@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.wear import Tracker, history
 from support.wear import DAY, FIRST, drain, fouling, observe, row_of, settings_for
 

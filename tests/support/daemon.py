@@ -10,8 +10,8 @@ import numpy as np
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from stillwatch.plant import PERIOD, SENSORS
-from stillwatch_engine.grid import Readings
+from stillwatch.demo.plant import PERIOD, SENSORS
+from stillwatch_engine.sampling.grid import Readings
 from support.programs import free_port, wait_for
 
 START = 1_780_272_000  # 2026-06-01

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import msgspec
 
-from stillwatch.publish.receivers.courier import Courier
-from stillwatch.publish.receivers.destination import destinations
-from stillwatch.publish.receivers.roster import Roster
+from stillwatch.notify.courier import Courier
+from stillwatch.notify.destination import destinations
+from stillwatch.notify.roster import Roster
 from stillwatch.store import journal, outbox
 from stillwatch.store.database import own, transaction
 from support.notices import config_with

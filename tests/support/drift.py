@@ -4,7 +4,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from stillwatch_engine.drift import Detector
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 LEARN = 3000

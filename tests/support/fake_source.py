@@ -10,12 +10,12 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from stillwatch import status as st
-from stillwatch.notice import Notice
-from stillwatch.plant import CHANNELS, SENSORS, TAGS, Fault, Scenario, simulate
-from stillwatch.publish.pages.replay import ReplayGroup
-from stillwatch.publish.pages.thinning import thin
-from stillwatch.publish.server import Server
+from stillwatch.demo.plant import CHANNELS, SENSORS, TAGS, Fault, Scenario, simulate
+from stillwatch.model import status as st
+from stillwatch.model.notice import Notice
+from stillwatch.reports.replay import ReplayGroup
+from stillwatch.reports.thinning import thin
+from stillwatch.web.server import Server
 from stillwatch_engine.findings import Evidence, Life
 
 DAY = 86_400

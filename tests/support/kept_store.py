@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from stillwatch.config import parse_config
+from stillwatch.model.status import Shelf
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.site import Site
-from stillwatch.status import Shelf
 from stillwatch.store.database import FILE_NAME, own
 from stillwatch.store.ledger import Ledger
 from stillwatch.store.schema import FORMAT_VERSION

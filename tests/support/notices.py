@@ -3,7 +3,7 @@
 import json
 
 from stillwatch.config import parse_config
-from stillwatch.publish.wording import notice_for
+from stillwatch.text.notices import notice_for
 from stillwatch_engine.findings import Evidence, Finding
 from stillwatch_engine.lifecycle import Event
 

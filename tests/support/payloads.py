@@ -7,9 +7,9 @@ from math import isnan
 import yaml
 
 from stillwatch.config import parse_config
-from stillwatch.ingest.batch import Batch
-from stillwatch.ingest.payloads import Decoder
-from stillwatch.times import rfc3339
+from stillwatch.model.times import rfc3339
+from stillwatch.mqtt.batch import Batch
+from stillwatch.mqtt.payloads import Decoder
 
 T = 1_780_272_000
 NOW = T + 3600.0

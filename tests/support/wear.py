@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Indicator, Settings
 from stillwatch_engine.wear.gamma import Increments
 from stillwatch_engine.wear.paths import Paths

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from stillwatch.publish.receivers import try_receivers
+from stillwatch.notify import try_receivers
 from support.delivery import PostOffice
 from support.hook import Hook
 from support.monitoring import alertmanager
@@ -46,7 +46,7 @@ def test_an_alert_fires_worsens_outlives_a_restart_and_resolves(tmp_path, offset
 
 
 def test_a_test_alert_stays_long_enough_to_be_passed_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("stillwatch.publish.receivers.trial.ALERTMANAGER_STAY", 4)
+    monkeypatch.setattr("stillwatch.notify.trial.ALERTMANAGER_STAY", 4)
     with Hook() as hook, alertmanager(tmp_path, hook, group_wait="500ms") as url:
         config = config_with(webhooks=[{"type": "alertmanager", "url": url}])
         assert try_receivers(config) == [("alertmanager", None)]

@@ -9,8 +9,17 @@ import socket
 
 import pytest
 
-from stillwatch.plant import CHANNELS, CONDITIONS, SENSORS, Fault, Fouling, Scenario, row, simulate
-from stillwatch.times import parse_instant, rfc3339
+from stillwatch.demo.plant import (
+    CHANNELS,
+    CONDITIONS,
+    SENSORS,
+    Fault,
+    Fouling,
+    Scenario,
+    row,
+    simulate,
+)
+from stillwatch.model.times import parse_instant, rfc3339
 from support.daemon import START, Daemon, messages, stillwatch
 from support.mosquitto import Mosquitto
 from support.programs import wait_for

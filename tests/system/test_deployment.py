@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from stillwatch.demo.plant import Scenario, simulate
 from stillwatch.demo.story import demo_config
-from stillwatch.plant import Scenario, simulate
 from support.daemon import Daemon, messages
 from support.monitoring import CONFIGS
 from support.mosquitto import Mosquitto

@@ -12,8 +12,8 @@ import trustme
 
 from stillwatch.config import load_config
 from stillwatch.config.broker import Broker
-from stillwatch.ingest.discovery import listening
-from stillwatch.ingest.discovery.survey import Survey
+from stillwatch.mqtt.discovery import listening
+from stillwatch.mqtt.discovery.survey import Survey
 from support.mosquitto import Mosquitto
 from support.payloads import Feed, T, messages
 from support.programs import free_port, require, running

@@ -9,8 +9,8 @@ from itertools import chain
 
 import pytest
 
-from stillwatch.plant import Fault, Scenario, row, simulate
-from stillwatch.publish.families import FAMILIES
+from stillwatch.demo.plant import Fault, Scenario, row, simulate
+from stillwatch.web.families import FAMILIES
 from support.daemon import COMMAND, Daemon, messages
 from support.hook import Hook
 from support.monitoring import CONFIGS, alertmanager, prometheus, query

@@ -13,8 +13,8 @@ from contextlib import closing
 import pytest
 import trustme
 
-from stillwatch.plant import Fault, Scenario, row, simulate
-from stillwatch.times import rfc3339
+from stillwatch.demo.plant import Fault, Scenario, row, simulate
+from stillwatch.model.times import rfc3339
 from support.daemon import START, Daemon, messages
 from support.hook import Hook
 from support.mosquitto import Mosquitto

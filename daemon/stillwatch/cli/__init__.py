@@ -23,7 +23,7 @@ from stillwatch.cli import (
     status,
     wear,
 )
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 
 app = typer.Typer(
     help="Has a column changed, is it the column or the feed, and when is the next cleaning due?",

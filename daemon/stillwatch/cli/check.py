@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stillwatch.cli.options import CONFIG
-from stillwatch.errors import UserError
-from stillwatch.times import duration_label
-from stillwatch.words import listed
+from stillwatch.model.errors import UserError
+from stillwatch.model.formatting import listed
+from stillwatch.model.times import duration_label
 
 if TYPE_CHECKING:
     from stillwatch.config import Config

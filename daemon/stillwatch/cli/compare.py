@@ -8,9 +8,9 @@ import typer
 from stillwatch.cli.file_options import print_notes, with_file_options
 from stillwatch.cli.options import AsJson
 from stillwatch.cli.progress import progress
-from stillwatch.errors import UserError, blaming
-from stillwatch.ingest.history.model import ReadOptions
-from stillwatch.times import MICRO
+from stillwatch.history.model import ReadOptions
+from stillwatch.model.errors import UserError, blaming
+from stillwatch.model.times import MICRO
 
 
 @with_file_options
@@ -36,8 +36,8 @@ def compare(
     options: ReadOptions,
 ) -> None:
     """Do these units behave alike, and has any of them changed over time?"""
-    from stillwatch.ingest.history import read_history
-    from stillwatch.publish.comparison.summary import summarise
+    from stillwatch.history import read_history
+    from stillwatch.reports.compare.summary import summarise
     from stillwatch_engine.markov import Series, study
 
     if html and html.resolve() in {file.resolve() for file in files}:
@@ -56,11 +56,11 @@ def compare(
 
         print(msgspec.json.format(msgspec.json.encode(summary)).decode())
     else:
-        from stillwatch.publish.comparison.terminal import show
+        from stillwatch.reports.compare.terminal import show
 
         show(summary)
     if html:
-        from stillwatch.publish.pages.compare import render_compare
+        from stillwatch.reports.compare.page import render_compare
 
         page = render_compare(summary, history, options.timezone or "UTC")
         try:

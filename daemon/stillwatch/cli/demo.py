@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stillwatch.errors import UserError, blaming
+from stillwatch.model.errors import UserError, blaming
 
 
 def demo(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 
 if TYPE_CHECKING:
     from stillwatch.config.broker import Broker
@@ -56,11 +56,11 @@ def discover(
     from rich.console import Console
 
     from stillwatch.config.patterns import check_topic, literal
-    from stillwatch.ingest.discovery.listening import listen
-    from stillwatch.ingest.discovery.starter import starter_config
-    from stillwatch.ingest.discovery.summary import show_groups, show_survey
-    from stillwatch.ingest.discovery.survey import Survey
-    from stillwatch.times import parse_zone
+    from stillwatch.model.times import parse_zone
+    from stillwatch.mqtt.discovery.listening import listen
+    from stillwatch.mqtt.discovery.starter import starter_config
+    from stillwatch.mqtt.discovery.survey import Survey
+    from stillwatch.reports.discovery import show_groups, show_survey
 
     filters = [each for each in topic or () if each] or ["#"]
     try:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stillwatch.cli.options import ConfigPath, instant
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 
 
 def export(
@@ -28,11 +28,11 @@ def export(
     span = instant("--from", start, loaded) or 0.0, instant("--to", end, loaded) or 2.0**40
     with reading(loaded.state_dir) as db:
         if events:
-            from stillwatch.publish.export_journal import write_journal
+            from stillwatch.reports.export_journal import write_journal
 
             write_journal(db, span, sys.stdout.buffer)
         else:
-            from stillwatch.publish.export_samples import write_samples
+            from stillwatch.reports.export_samples import write_samples
 
             write_samples(db, loaded, loaded.units_of(unit), span, sys.stdout.buffer)
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from stillwatch.errors import UserError
-from stillwatch.ingest.history.model import ReadOptions
-from stillwatch.times import parse_duration
-from stillwatch.words import printable
+from stillwatch.history.model import ReadOptions
+from stillwatch.model.errors import UserError
+from stillwatch.model.formatting import printable
+from stillwatch.model.times import parse_duration
 
 _Text = str | None
 _Texts = list[str] | None

@@ -9,8 +9,8 @@ from stillwatch.cli.file_options import print_notes, with_file_options
 from stillwatch.cli.operate import who
 from stillwatch.cli.options import ConfigPath
 from stillwatch.cli.progress import progress
-from stillwatch.ingest.history import ReadOptions
-from stillwatch.times import MICRO, duration_label
+from stillwatch.history import ReadOptions
+from stillwatch.model.times import MICRO, duration_label
 
 
 @with_file_options
@@ -22,7 +22,7 @@ def import_files(
 ) -> None:
     """Load history, so that the daemon need not learn for a week first."""
     from stillwatch.config import load_config
-    from stillwatch.ingest.archive import read_configured
+    from stillwatch.history.archive import read_configured
     from stillwatch.service.importing import import_history
 
     loaded = load_config(config)

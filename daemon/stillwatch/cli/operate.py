@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stillwatch.cli.options import ConfigPath, instant
-from stillwatch.errors import UserError, blaming
-from stillwatch.times import parse_duration
+from stillwatch.model.errors import UserError, blaming
+from stillwatch.model.times import parse_duration
 
 if TYPE_CHECKING:
     from stillwatch.config import Config
@@ -114,7 +114,7 @@ def test_alert(config: ConfigPath) -> None:
     if is_owned(loaded.state_dir):  # the daemon has the secrets, and its own view of the network
         reply = _request(loaded, "test-alert")
     else:
-        from stillwatch.publish.receivers.trial import try_receivers
+        from stillwatch.notify.trial import try_receivers
         from stillwatch.store.requests import Reply
 
         reply = Reply.of_trial(try_receivers(loaded))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stillwatch.errors import blaming
-from stillwatch.times import parse_instant
+from stillwatch.model.errors import blaming
+from stillwatch.model.times import parse_instant
 
 if TYPE_CHECKING:
     from stillwatch.config import Config

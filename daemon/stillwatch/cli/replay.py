@@ -7,10 +7,10 @@ import typer
 
 from stillwatch.cli.file_options import print_notes, with_file_options
 from stillwatch.cli.progress import progress
-from stillwatch.errors import UserError
-from stillwatch.ingest.history import ReadOptions
-from stillwatch.times import duration_label, plant_time
-from stillwatch.words import counted
+from stillwatch.history import ReadOptions
+from stillwatch.model.errors import UserError
+from stillwatch.model.formatting import counted
+from stillwatch.model.times import duration_label, plant_time
 
 MOST_PRINTED = 20
 
@@ -37,11 +37,11 @@ def replay(
     options: ReadOptions,
 ) -> None:
     """Show what would have fired on past data, with the same monitor as the daemon."""
-    from stillwatch.backtest import outputs, running, setup
     from stillwatch.config import load_config
-    from stillwatch.ingest.archive import read_configured
-    from stillwatch.ingest.history import read_history
-    from stillwatch.publish.wording import notice_for
+    from stillwatch.history import read_history
+    from stillwatch.history.archive import read_configured
+    from stillwatch.replay import outputs, running, setup
+    from stillwatch.text.notices import notice_for
     from stillwatch_engine.monitor import Monitor
 
     if config is None:

@@ -10,8 +10,8 @@ def run(config: ConfigPath) -> None:
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the loop can act on it
 
-    from stillwatch import logs
     from stillwatch.config import load_config
+    from stillwatch.service import logs
 
     loaded = load_config(config)
     logs.set_up(loaded.log)

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from stillwatch.cli.options import AsJson, ConfigPath
-from stillwatch.times import duration_words, parse_instant, plant_time
+from stillwatch.model.times import duration_words, parse_instant, plant_time
 
 
 def status(config: ConfigPath, as_json: AsJson = False) -> None:

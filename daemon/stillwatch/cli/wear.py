@@ -10,8 +10,8 @@ import typer
 from stillwatch.cli.file_options import print_notes, with_table_options
 from stillwatch.cli.options import AsJson
 from stillwatch.cli.progress import progress
-from stillwatch.errors import UserError, blaming
-from stillwatch.ingest.history.model import ReadOptions
+from stillwatch.history.model import ReadOptions
+from stillwatch.model.errors import UserError, blaming
 
 _PAPER = "The published method"
 
@@ -79,8 +79,8 @@ def wear(
     if html and html.resolve() == file.resolve():
         raise UserError(f"--html {html} is the file to analyse; give the report a new name")
 
-    from stillwatch.ingest.wear_table import read_paths
-    from stillwatch.publish.wear.summary import summarise
+    from stillwatch.history.wear_table import read_paths
+    from stillwatch.reports.wear.summary import summarise
     from stillwatch_engine.wear.study import Published, study
 
     published = None
@@ -101,11 +101,11 @@ def wear(
 
         print(msgspec.json.format(msgspec.json.encode(summary)).decode())
     else:
-        from stillwatch.publish.wear.terminal import show
+        from stillwatch.reports.wear.terminal import show
 
         show(summary)
     if html:
-        from stillwatch.publish.pages.wear import render_wear
+        from stillwatch.reports.wear.page import render_wear
 
         page = render_wear(summary, table, found)
         try:

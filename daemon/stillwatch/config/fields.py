@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from stillwatch.errors import UserError, suggest
-from stillwatch.times import parse_duration
+from stillwatch.model.errors import UserError, suggest
+from stillwatch.model.times import parse_duration
 
 
 class Section(BaseModel):

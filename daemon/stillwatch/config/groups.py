@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stillwatch.config.fields import Duration, Name, Section, Span, seconds
-from stillwatch.errors import suggest
-from stillwatch_engine.expression import Expression
+from stillwatch.model.errors import suggest
+from stillwatch_engine.sampling.expression import Expression
 from stillwatch_engine.settings import DAY
 
 MAX_UNITS = 64

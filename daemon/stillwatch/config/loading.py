@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from stillwatch.config.fields import UnknownKey
 from stillwatch.config.model import Config
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 20

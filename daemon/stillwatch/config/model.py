@@ -13,8 +13,8 @@ from stillwatch.config.fields import LocalPath, Name, Section, Span
 from stillwatch.config.groups import Group, Hold, Tuning
 from stillwatch.config.receivers import Heartbeat, Receiver, SeverityRule, check_receivers
 from stillwatch.config.sources import Source, check_sources
-from stillwatch.errors import UserError, suggest
-from stillwatch.times import duration_label, parse_zone
+from stillwatch.model.errors import UserError, suggest
+from stillwatch.model.times import duration_label, parse_zone
 from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings
 
 FEWEST_LEARNED = 20

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from stillwatch.config.fields import LocalPath, Name, Secret, Section, Severity, Span
 from stillwatch.config.groups import Group
-from stillwatch.errors import suggest
+from stillwatch.model.errors import suggest
 from stillwatch_engine.findings import Kind
 
 SEVERITIES: tuple[str, ...] = get_args(Severity)  # mildest first

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from stillwatch.config.fields import Name, Section
 from stillwatch.config.groups import Group
 from stillwatch.config.patterns import ANY, check_pattern, check_topic, placeholders, split
-from stillwatch.errors import suggest
+from stillwatch.model.errors import suggest
 
 MAX_TOPIC = 1024
 MAX_NAME = 500

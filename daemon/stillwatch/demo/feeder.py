@@ -8,8 +8,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from stillwatch.config.broker import Broker
+from stillwatch.demo.plant import PERIOD, Recording, row
 from stillwatch.demo.story import DAYS_AGO, LEARNING_DAYS
-from stillwatch.plant import PERIOD, Recording, row
 from stillwatch_engine.settings import DAY, HOUR
 
 ROWS_A_MESSAGE = 6  # well within twin_wait, and few enough messages for the embedded broker

@@ -11,16 +11,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from stillwatch import logs
 from stillwatch.config import Config
 from stillwatch.config.broker import Broker
 from stillwatch.config.model import Log
 from stillwatch.demo import feeder, story
 from stillwatch.demo.broker import start_broker
-from stillwatch.plant import PERIOD
+from stillwatch.demo.plant import PERIOD
+from stillwatch.model.times import plant_time
+from stillwatch.service import logs
 from stillwatch.service.board import Board
 from stillwatch.service.loop import open_service
-from stillwatch.times import plant_time
 
 _STYLES = {"info": "cyan", "warning": "yellow", "critical": "red"}
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stillwatch import plant
-from stillwatch.plant import Fault, Fouling, Recording, Scenario
+from stillwatch.demo import plant
+from stillwatch.demo.plant import Fault, Fouling, Recording, Scenario
 
 DAYS = 240
 DAYS_AGO = 180  # when the plant starts; once it reaches the present, it runs in real time

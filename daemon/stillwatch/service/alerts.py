@@ -8,11 +8,11 @@ import msgspec
 
 from stillwatch.config import Config
 from stillwatch.config.receivers import SEVERITIES
-from stillwatch.notice import Notice
-from stillwatch.publish.wording import notice_for
-from stillwatch.status import AlertStatus, Shelf
+from stillwatch.model.notice import Notice
+from stillwatch.model.status import AlertStatus, Shelf
 from stillwatch.store import journal, meta, outbox
 from stillwatch.store.ledger import Ledger
+from stillwatch.text.notices import notice_for
 from stillwatch_engine.lifecycle import Event
 
 log = logging.getLogger(__name__)

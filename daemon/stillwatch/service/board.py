@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 
 from stillwatch import __version__
-from stillwatch.describe import WearViews, group_status, wear_trends, wear_views
-from stillwatch.notice import Notice
-from stillwatch.publish.pages.thinning import thin
-from stillwatch.status import GroupStatus, Line, Status, Trends, UnitStatus
+from stillwatch.model.notice import Notice
+from stillwatch.model.status import GroupStatus, Line, Status, Trends, UnitStatus
+from stillwatch.model.times import MICRO
+from stillwatch.reports.thinning import thin
+from stillwatch.service.describe import WearViews, group_status, wear_trends, wear_views
 from stillwatch.store import dissimilarities, journal, readings
 from stillwatch.store.database import reading
-from stillwatch.times import MICRO
 
 if TYPE_CHECKING:
     from stillwatch.service.loop import Service

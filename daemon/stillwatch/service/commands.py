@@ -7,17 +7,17 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from stillwatch.errors import UserError, suggest
-from stillwatch.publish.receivers.trial import try_receivers
+from stillwatch.model.errors import UserError, suggest
+from stillwatch.model.status import Shelf
+from stillwatch.model.times import MICRO, duration_words, plant_time
+from stillwatch.notify.trial import try_receivers
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.site import Site
 from stillwatch.service.watch import Watch
-from stillwatch.status import Shelf
 from stillwatch.store import journal, readings, requests
 from stillwatch.store.ledger import Ledger
 from stillwatch.store.requests import Reply, Request
-from stillwatch.times import MICRO, duration_words, plant_time
-from stillwatch_engine.grid import Readings
+from stillwatch_engine.sampling.grid import Readings
 
 log = logging.getLogger(__name__)
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillwatch.config import Config
-from stillwatch.errors import UserError
-from stillwatch.ingest.archive import in_time_order
-from stillwatch.ingest.history import History
+from stillwatch.history import History
+from stillwatch.history.archive import in_time_order
+from stillwatch.model.errors import UserError
+from stillwatch.model.times import EARLIEST, MICRO, MOST_AHEAD, rfc3339
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.site import Site
 from stillwatch.service.watch import Watch
 from stillwatch.store import journal, readings
 from stillwatch.store.database import own
 from stillwatch.store.ledger import Ledger
-from stillwatch.times import EARLIEST, MICRO, MOST_AHEAD, rfc3339
 from stillwatch_engine.monitor import Monitor
 
 SAMPLES_AT_ONCE = 20_000

@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 
 from stillwatch.config import Config
-from stillwatch.ingest.batch import Batch, Reading
-from stillwatch.ingest.mqtt import Link
-from stillwatch.ingest.payloads import REASONS, Decoder
-from stillwatch.logs import Throttle
+from stillwatch.model.readings import Reading
+from stillwatch.model.throttle import Throttle
+from stillwatch.mqtt.batch import Batch
+from stillwatch.mqtt.client import Link
+from stillwatch.mqtt.payloads import REASONS, Decoder
 from stillwatch.service.site import Site
 from stillwatch.store import journal, meta
 from stillwatch.store.ledger import Ledger

@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from stillwatch import logs
 from stillwatch.config import Config
-from stillwatch.errors import UserError
-from stillwatch.publish.receivers import Couriers
-from stillwatch.publish.server import Server
+from stillwatch.model.errors import UserError
+from stillwatch.notify import Couriers
+from stillwatch.service import logs
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.board import Board
 from stillwatch.service.commands import Commands
@@ -27,6 +26,7 @@ from stillwatch.service.warm_up import warm_up
 from stillwatch.store import journal, meta
 from stillwatch.store.database import own
 from stillwatch.store.ledger import Ledger
+from stillwatch.web.server import Server
 
 log = logging.getLogger(__name__)
 

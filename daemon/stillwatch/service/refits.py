@@ -6,12 +6,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from stillwatch.describe import Dissimilarities, measure
+from stillwatch.service.describe import Dissimilarities, measure
 from stillwatch.service.site import Site
 from stillwatch.service.watch import Watch
+from stillwatch.service.wear_jobs import run_job
 from stillwatch.store import dissimilarities
 from stillwatch.store.ledger import Ledger
-from stillwatch.wear_jobs import run_job
 from stillwatch_engine.markov import Comparison
 from stillwatch_engine.wear import Outcome
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from stillwatch.config import Config
-from stillwatch.status import EVERY_GROUP
+from stillwatch.model.status import EVERY_GROUP
 from stillwatch_engine.findings import Finding, Verdict
 from stillwatch_engine.lifecycle import Event, Lifecycle
 

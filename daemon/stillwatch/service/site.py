@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stillwatch.config import Config
-from stillwatch.ingest.batch import Reading
+from stillwatch.model.readings import Reading
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.watch import Watch
 from stillwatch.store import checkpoints, journal, meta

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from numba.core import event
 
-from stillwatch_engine.grid import Readings
 from stillwatch_engine.markov import count, dissimilarity
 from stillwatch_engine.monitor import Monitor
+from stillwatch_engine.sampling.grid import Readings
 from stillwatch_engine.settings import Settings
 
 log = logging.getLogger(__name__)

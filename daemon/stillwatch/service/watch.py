@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stillwatch.service.wear_jobs import run_waiting_jobs
 from stillwatch.store import checkpoints
 from stillwatch.store.ledger import Ledger
 from stillwatch.store.readings import Rows, as_readings
-from stillwatch.wear_jobs import run_waiting_jobs
-from stillwatch_engine.grid import NO_READINGS
 from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.monitor import Monitor
+from stillwatch_engine.sampling.grid import NO_READINGS
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 from stillwatch.store.schema import APPLICATION_ID, FORMAT_VERSION, TABLES
 
 FILE_NAME = "stillwatch.db"

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Mapping, Sequence
 
-from stillwatch.status import Dissimilarity
+from stillwatch.model.status import Dissimilarity
 
 PERIODS_APART = 15  # a later figure within so many periods replaces the earlier one
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from stillwatch.errors import UserError
-from stillwatch.logs import Throttle
-from stillwatch.status import StoreStatus
+from stillwatch.model.errors import UserError
+from stillwatch.model.status import StoreStatus
+from stillwatch.model.throttle import Throttle
 from stillwatch.store.database import FILE_NAME, transaction
 
 log = logging.getLogger(__name__)

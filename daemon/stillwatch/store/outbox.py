@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from stillwatch.config import Config
 from stillwatch.config.receivers import Receiver, named
-from stillwatch.notice import Notice
+from stillwatch.model.notice import Notice
 from stillwatch.store import journal, meta
 
 _TOLD = "told:"  # then an alert's id

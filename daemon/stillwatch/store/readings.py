@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from stillwatch.ingest.batch import Reading
-from stillwatch.times import MICRO
+from stillwatch.model.readings import Reading
+from stillwatch.model.times import MICRO
 from stillwatch_engine.arrays import Floats, Ints
-from stillwatch_engine.grid import Readings
+from stillwatch_engine.sampling.grid import Readings
 
 ROW = np.dtype([("channel", "<i8"), ("time", "<i8"), ("value", "<f8"), ("lasting", "?")])
 Rows: TypeAlias = np.ndarray[Any, np.dtype[np.void]]  # of ROW: many of batch.Reading

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from stillwatch.config import Config
-from stillwatch.errors import UserError, suggest
+from stillwatch.model.errors import UserError, suggest
 from stillwatch_engine.findings import Kind
 
 Command = Literal["rebaseline", "shelve", "pause", "resume", "cleaned", "test-alert"]

@@ -21,7 +21,7 @@ from stillwatch_engine.drift.scores import unit_scores
 from stillwatch_engine.drift.screening import FINE, STUCK, Screen
 from stillwatch_engine.drift.windows import ONSET, Windows
 from stillwatch_engine.findings import Evidence, Finding, Kind, Verdict
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 ON_DELAY, LONGEST_ON_DELAY = 300.0, 3  # seconds, and rows, for which an excursion must last

@@ -9,7 +9,7 @@ from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.drift.layout import layout_of
 from stillwatch_engine.drift.profile import FEWEST_READINGS
 from stillwatch_engine.drift.reference import Reference
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 

@@ -8,7 +8,7 @@ from stillwatch_engine.arrays import Floats, Ints, Singles
 from stillwatch_engine.drift.layout import layout_of
 from stillwatch_engine.drift.reference import Reference, thinning
 from stillwatch_engine.drift.screening import learn_habits, while_learning
-from stillwatch_engine.expression import Expression
+from stillwatch_engine.sampling.expression import Expression
 from stillwatch_engine.settings import DAY, Settings
 
 FEWEST_READINGS = 10

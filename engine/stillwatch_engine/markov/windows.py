@@ -11,7 +11,7 @@ from stillwatch_engine.markov.comparison import PAST, Comparison, common_ground
 from stillwatch_engine.markov.learning import Lesson, Track
 from stillwatch_engine.markov.sliding import LONGEST_SPAN, SLOTS, after_reference, mark_rows
 from stillwatch_engine.markov.symbols import choose_sensors
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 ALL_PAIRS_UP_TO = 8  # units; in a larger group, each is compared with its two neighbours

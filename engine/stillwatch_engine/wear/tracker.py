@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stillwatch_engine.arrays import Floats
-from stillwatch_engine.expression import Expression
 from stillwatch_engine.findings import Finding, Verdict
-from stillwatch_engine.observations import Observations
+from stillwatch_engine.sampling.expression import Expression
+from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import DAY, HOUR, Indicator, Settings
 from stillwatch_engine.wear.alarm import Alarm, judge
 from stillwatch_engine.wear.cleanings import Marks, near

@@ -1,6 +1,6 @@
 import pytest
 
-from stillwatch.ingest.history import ReadOptions, read_history
+from stillwatch.history import ReadOptions, read_history
 
 
 @pytest.fixture

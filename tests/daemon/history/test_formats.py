@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from stillwatch.errors import UserError
-from stillwatch.ingest.history import limits, read_history, read_table
+from stillwatch.history import limits, read_history, read_table
+from stillwatch.model.errors import UserError
 
 BODY = "2026-06-01 00:00,94.5,-1200.25\n2026-06-01 00:01,94.25,61\n2026-06-01 00:02,0.125,62.5\n"
 CLEAN = "time,abv,t °C\n" + BODY

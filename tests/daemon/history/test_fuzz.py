@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from stillwatch.errors import UserError
-from stillwatch.ingest.history import Layout
+from stillwatch.history import Layout
+from stillwatch.model.errors import UserError
 
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(

@@ -6,9 +6,9 @@ import io
 import numpy as np
 import pytest
 
-from stillwatch.errors import UserError
-from stillwatch.ingest.history import Layout, ReadOptions, read_history
-from stillwatch_engine.expression import word_code
+from stillwatch.history import Layout, ReadOptions, read_history
+from stillwatch.model.errors import UserError
+from stillwatch_engine.sampling.expression import word_code
 
 NAN = np.nan
 T = [f"2026-06-01T00:{minute:02}:00Z" for minute in range(60)]

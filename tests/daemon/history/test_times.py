@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from stillwatch.errors import UserError
-from stillwatch.ingest.history.spacing import usual_period
+from stillwatch.history.spacing import usual_period
+from stillwatch.model.errors import UserError
 
 START = datetime(2026, 5, 30, 21, 7, 9, tzinfo=UTC)
 MOMENTS = [START + timedelta(hours=5 * step) for step in range(20)]

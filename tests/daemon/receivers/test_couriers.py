@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 import trustme
 
-from stillwatch.errors import UserError
-from stillwatch.publish.receivers import Couriers, try_receivers
-from stillwatch.publish.receivers.heartbeat import Pulse
+from stillwatch.model.errors import UserError
+from stillwatch.notify import Couriers, try_receivers
+from stillwatch.notify.heartbeat import Pulse
 from support.delivery import ids
 from support.hook import Hook, Reply
 from support.notices import config_with, notice

@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import pytest
 
-from stillwatch.publish.receivers.courier import GIVE_UP, LOOK_AHEAD
+from stillwatch.notify.courier import GIVE_UP, LOOK_AHEAD
 from stillwatch.store import outbox
 from support.delivery import ids
 from support.hook import Hook, Reply

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from stillwatch.config.receivers import named
-from stillwatch.errors import UserError
+from stillwatch.model.errors import UserError
 from support.delivery import ids
 from support.notices import config_with, notice
 

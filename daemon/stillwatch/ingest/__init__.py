@@ -1,1 +1,0 @@
-"""Ways in: MQTT, its payload formats, and history files."""

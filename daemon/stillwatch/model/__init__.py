@@ -1,0 +1,1 @@
+"""What every other folder speaks of: readings, notices, status, times and errors."""

@@ -1,1 +1,0 @@
-"""Ways out: metrics, receivers, the status page and reports."""

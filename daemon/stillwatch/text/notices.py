@@ -1,0 +1,97 @@
+"""Makes an alert event into the notice that people are sent."""
+
+from dataclasses import asdict, astuple
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from stillwatch.config import Config
+from stillwatch.config.receivers import SEVERITIES
+from stillwatch.model.notice import Notice
+from stillwatch.model.times import rfc3339
+from stillwatch.text.alerts import LONGEST_LIFE, Words
+from stillwatch_engine.findings import Kind, Life
+from stillwatch_engine.lifecycle import Event
+
+DEFAULT_SEVERITY: dict[Kind, str] = {
+    "drift": "warning",
+    "shared_cause": "info",
+    "twins_differ": "warning",
+    "operating_point": "info",
+    "sensor": "warning",
+    "silent": "critical",
+    "wear": "warning",
+}
+
+
+def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice:
+    """``cause`` is one more sentence for the summary, such as why the broker is out of reach."""
+    finding, words = event.finding, Words(event, config)
+    sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
+    title = words.title()
+    if event.status == "resolved":
+        title, sentences, advice = f"Resolved: {title}", words.ending(), ""
+    else:
+        title = f"Update: {title}" if event.added else title
+        sentences, advice = words.findings(), words.advice()
+    if cause:
+        sentences.append(cause[0].upper() + cause[1:].rstrip("."))
+    query = urlencode({"group": event.group, "alert": event.alert_id}, quote_via=quote)
+    return Notice(
+        id=event.id,
+        alert_id=event.alert_id,
+        status=event.status,
+        kind=finding.kind,
+        severity=_severity(event, config),
+        group=event.group,
+        unit=finding.unit,
+        sensors=sensors,
+        time=event.time,
+        started=event.started,
+        since=finding.since,
+        title=title,
+        summary=" ".join(f"{sentence}." for sentence in sentences),
+        advice=advice,
+        link=f"{config.page_url}/?{query}",
+        evidence=finding.evidence,
+        indicator=finding.indicator,
+        # An endless life would not survive the store, since JSON has no infinity.
+        life=finding.life and Life(*(min(LONGEST_LIFE, left) for left in astuple(finding.life))),
+    )
+
+
+def alert_line(notice: Notice) -> dict[str, Any]:
+    """The notice as a line of ``alerts.jsonl``."""
+    return {
+        "time": rfc3339(notice.time),
+        "status": notice.status,
+        "kind": notice.kind,
+        "group": notice.group,
+        "unit": notice.unit,
+        "sensors": list(notice.sensors),
+        "since": rfc3339(notice.since),
+        "summary": notice.summary,
+        "severity": notice.severity,
+        "title": notice.title,
+        "advice": notice.advice,
+        "started": rfc3339(notice.started),
+        "id": notice.id,
+        "alert_id": notice.alert_id,
+        "evidence": [asdict(item) | {"since": rfc3339(item.since)} for item in notice.evidence],
+        "indicator": notice.indicator,
+        "remaining_life_seconds": notice.life and asdict(notice.life),
+    }
+
+
+def _severity(event: Event, config: Config) -> str:
+    """The highest over the blamed sensors, so that a rule for one cannot hush another."""
+    finding = event.finding
+
+    def blaming(sensor: str | None) -> str:
+        facts = {"kind": finding.kind, "group": event.group, "unit": finding.unit, "sensor": sensor}
+        for rule in config.severity:
+            if all(getattr(rule, key) in (None, fact) for key, fact in facts.items()):
+                return rule.severity
+        return DEFAULT_SEVERITY[finding.kind]
+
+    blamed: list[str | None] = [*event.blamed, *(item.sensor for item in finding.evidence)]
+    return max(map(blaming, blamed or [finding.indicator]), key=SEVERITIES.index)

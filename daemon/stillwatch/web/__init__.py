@@ -1,0 +1,1 @@
+"""What the daemon serves over HTTP: the status page, the API and the metrics."""
