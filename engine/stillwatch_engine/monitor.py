@@ -19,7 +19,7 @@ from stillwatch_engine.lifecycle import Event, Lifecycle
 from stillwatch_engine.markov import Windows
 from stillwatch_engine.sampling.grid import NO_READINGS, Grid, Readings
 from stillwatch_engine.sampling.observations import Observations
-from stillwatch_engine.sampling.stops import Gate
+from stillwatch_engine.sampling.stops import Stops
 from stillwatch_engine.settings import Settings
 from stillwatch_engine.wear import Job, Outcome, Tracker
 
@@ -38,7 +38,7 @@ class Monitor:
     name: str
     settings: Settings
     grid: Grid
-    gate: Gate
+    stops: Stops
     detector: Detector
     windows: Windows
     trackers: dict[str, Tracker]  # by indicator
@@ -56,7 +56,7 @@ class Monitor:
             name,
             settings,
             Grid.create(settings),
-            Gate.create(units),
+            Stops.create(units),
             Detector.create(settings),
             Windows.create(settings),
             {key: Tracker.create(settings, at) for at, key in enumerate(indicators)},
@@ -73,7 +73,7 @@ class Monitor:
 
     @property
     def paused(self) -> list[str]:
-        return list(compress(self.settings.units, self.gate.paused.tolist()))
+        return list(compress(self.settings.units, self.stops.paused.tolist()))
 
     @property
     def on_first_reference(self) -> bool:
@@ -84,7 +84,7 @@ class Monitor:
     def feed(self, readings: Readings, *, finish: bool = False) -> Iterator[Step]:
         """Nothing happens until the result is iterated. ``finish`` is the end of a file."""
         for samples in self.grid.add(readings, finish=finish):
-            seen = self.gate.observe(samples, self.settings)
+            seen = self.stops.observe(samples, self.settings)
             judged = self.detector.update(seen)
             self.windows.update(seen)
             for tracker in self.trackers.values():
@@ -111,14 +111,14 @@ class Monitor:
         return self.wear_alerts[indicator].advance(self._verdict(verdict.findings, verdict.time))
 
     def pause(self, unit: int) -> list[Event]:
-        self.gate.paused[unit] = True
+        self.stops.paused[unit] = True
         self.detector.forget(unit)
         return self._review("the unit was paused")
 
     def resume(self, unit: int) -> list[Event]:
-        if self.gate.paused[unit]:
-            self.gate.paused[unit] = False
-            self.gate.settling[unit] = self.settings.settle
+        if self.stops.paused[unit]:
+            self.stops.paused[unit] = False
+            self.stops.settling[unit] = self.settings.settle
         return self._review(None)
 
     def rebaseline(self, unit: int, sensor: int | None, history: Readings | None) -> list[Event]:
@@ -155,9 +155,9 @@ class Monitor:
             notes = ["The period changed, so every reference must be relearned."]
         for unit, name in enumerate(settings.units):
             if name in old.units:
-                for key, kept in vars(self.gate).items():
-                    getattr(new.gate, key)[unit] = kept[old.units.index(name)]
-        new.gate.stopped &= settings.stopped_when is not None
+                for key, kept in vars(self.stops).items():
+                    getattr(new.stops, key)[unit] = kept[old.units.index(name)]
+        new.stops.stopped &= settings.stopped_when is not None
         for at, indicator in enumerate(settings.indicators):
             if tracker := self.trackers.get(indicator.name):
                 new.trackers[indicator.name], more = tracker.reconfigured(settings, at)
@@ -188,11 +188,11 @@ class Monitor:
 
     def _observe(self, readings: Readings) -> Observations:
         """Readings in time order as the analyses would see them. Leaves this state alone."""
-        gate, grid = Gate.create(len(self.settings.units)), Grid.create(self.settings)
+        stops, grid = Stops.create(len(self.settings.units)), Grid.create(self.settings)
         if len(readings):
             grid.assume(self.grid, readings.time.min())
         parts = [
-            gate.observe(samples, self.settings) for samples in grid.add(readings, finish=True)
+            stops.observe(samples, self.settings) for samples in grid.add(readings, finish=True)
         ]
         if not parts:
             raise ValueError("no readings are stored for that time")

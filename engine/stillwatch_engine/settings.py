@@ -34,7 +34,7 @@ class Settings:
     holds: tuple[int, ...] = ()  # periods, for each sensor; DEFAULT_HOLD for all when empty
     windows: tuple[float, ...] = (DAY, 7 * DAY)  # of d_α
     alpha: float = 2.0
-    sensitivity: float = 1.0  # 2 halves every alert line
+    sensitivity: float = 1.0  # 2 halves every control limit
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@ import logging
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing, suppress
 
 import httpx
@@ -106,11 +107,39 @@ def test_connections_are_bounded(client, monkeypatch):
     wait_for(answers, 20)
 
 
-def test_a_request_that_never_ends_is_cut_off(client, monkeypatch):
-    monkeypatch.setattr(module, "REQUEST_SECONDS", 0.1)
-    with connect(client) as slow:
+@pytest.mark.parametrize("bound", ["REQUEST_SECONDS", "CONNECTION_SECONDS"])
+def test_a_request_that_never_ends_is_cut_off(source, monkeypatch, bound):
+    monkeypatch.setattr(module, bound, 0.1)
+    with serving(source) as url, connect(httpx.Client(base_url=url)) as slow:
+        slow.settimeout(5)
         slow.sendall(b"GET /metrics HTTP/1.1\r\nHost: ")
         assert slow.recv(100) == b""
+
+
+def test_a_slow_page_holds_up_no_probe_and_no_scrape(client, source):
+    asked, release = threading.Event(), threading.Event()
+    source.past_alerts = lambda count: asked.set() or release.wait(20) * []
+    with connect(client) as viewer:
+        viewer.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert asked.wait(20)
+        assert [client.get(path).status_code for path in ("-/healthy", "metrics")] == [200, 200]
+        release.set()
+        assert b" 200 " in viewer.recv(100)
+
+
+def test_bad_requests_leave_nothing_in_the_log(client, caplog):
+    for request in (
+        b"\x16\x03\x01 rubbish\r\n\r\n",
+        b"GET /?group=%ff HTTP/1.0\r\n\r\n",
+        b"GET /" + b"a" * 70_000 + b" HTTP/1.0\r\n\r\n",
+        b"POST / HTTP/1.0\r\nContent-Length: 99999999\r\n\r\n",
+        b"POST / HTTP/1.0\r\nContent-Type: multipart/form-data\r\nContent-Length: 1\r\n\r\na",
+    ):
+        with connect(client) as rude, suppress(ConnectionError):
+            rude.sendall(request)
+            rude.recv(100)
+    assert client.get("-/healthy").status_code == 200
+    assert [it for it in caplog.records if it.levelno >= logging.WARNING] == []
 
 
 def test_a_taken_port_is_the_users_to_fix(client, source):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stillwatch.store.checkpoints import _pack, _unpack
 from stillwatch_engine.drift import Detector
-from stillwatch_engine.drift.blame import Blame
+from stillwatch_engine.drift.isolation import Isolation
 from stillwatch_engine.drift.ridge import Ridge
 from stillwatch_engine.settings import Indicator
 from support.drift import LEARN, judge, observe, plant, said, settings_for, story
@@ -74,7 +74,7 @@ def test_any_small_or_ragged_input_is_taken(data):
             x[:, :, 1:], config, conditions=x[:, :, :1], indicators=x[:, :, 1 : 1 + len(wear)]
         )
     assert not np.isinf([judged.past, judged.twin]).any()
-    assert np.isfinite(detector.windows.shares).all()
+    assert np.isfinite(detector.charts.shares).all()
     figures = [
         figure
         for verdict in judged.verdicts
@@ -243,8 +243,8 @@ def test_a_standing_alert_is_seldom_reviewed(fault, monkeypatch):
         "noise": 4 * np.random.default_rng(0).normal(size=96_000),
         "unclear": np.minimum(rows / 1000, 0.7),
     }[fault]
-    reviews, review = [], Blame.review
-    monkeypatch.setattr(Blame, "review", lambda *given: reviews.append(review(*given)))
+    reviews, review = [], Isolation.review
+    monkeypatch.setattr(Isolation, "review", lambda *given: reviews.append(review(*given)))
     detector, judged = judge(x)
     assert detector.findings
     assert len(story(judged.verdicts)) <= 3

@@ -99,7 +99,7 @@ def _unit(name, twin, learned, now):
         late=3,
         scores={"past": 0.3, twin: 0.4} if learned else {},
         dissimilarities=[
-            st.Dissimilarity(against=against, window=window, pooled=0.125, separate=separate)
+            st.DissimilarityStatus(against=against, window=window, pooled=0.125, separate=separate)
             for against in (("past", twin) if learned else (twin,))
             for window, separate in (("1d", None), ("7d", 0.25))
         ],
@@ -158,7 +158,7 @@ def wear_trend():
     return st.WearTrend(
         level=thin(START + days * DAY, level)[0],
         cleanings=[START + 2.0 * DAY],
-        fan={b: st.Line(time=[CLOCK, CLOCK + d * DAY], value=[147, 165]) for b, d in ends.items()},
+        fan={b: st.Curve(time=[CLOCK, CLOCK + d * DAY], value=[147, 165]) for b, d in ends.items()},
     )
 
 

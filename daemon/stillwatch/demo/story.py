@@ -13,17 +13,37 @@ LEARNING_DAYS = 7
 ROUND = 12  # days after which the faults come again
 
 _FAULTS: list[tuple[dict[str, Any], float, float, str]] = [
-    ({"kind": "bias", "unit": "column-2", "sensor": "t_out", "size": 2.0}, 0.1, 1.4,
-     "Column 2's outlet thermometer starts to read 1.2 °C too high, inside its usual range."),
-    ({"kind": "feed_change", "size": 5.0}, 2.2, 3.0,
-     "A foaming batch of feed reaches both columns."),
-    ({"kind": "oscillation", "unit": "column-1", "sensor": "level"}, 4.5, 5.3,
-     "Column 1's level valve starts to stick, and the level swings."),
-    ({"kind": "stuck", "unit": "column-2", "sensor": "abv"}, 6.5, 7.2,
-     "Column 2's alcohol analyser freezes."),
-    ({"kind": "steam_loss", "unit": "column-1", "size": 2.5}, 8.5, 9.3,
-     "Column 1 loses some of its steam."),
-]  # fmt: skip
+    (
+        {"kind": "bias", "unit": "column-2", "sensor": "t_out", "size": 2.0},
+        0.1,
+        1.4,
+        "Column 2's outlet thermometer starts to read 1.2 °C too high, inside its usual range.",
+    ),
+    (
+        {"kind": "feed_change", "size": 5.0},
+        2.2,
+        3.0,
+        "A foaming batch of feed reaches both columns.",
+    ),
+    (
+        {"kind": "oscillation", "unit": "column-1", "sensor": "level"},
+        4.5,
+        5.3,
+        "Column 1's level valve starts to stick, and the level swings.",
+    ),
+    (
+        {"kind": "stuck", "unit": "column-2", "sensor": "abv"},
+        6.5,
+        7.2,
+        "Column 2's alcohol analyser freezes.",
+    ),
+    (
+        {"kind": "steam_loss", "unit": "column-1", "size": 2.5},
+        8.5,
+        9.3,
+        "Column 1 loses some of its steam.",
+    ),
+]
 
 
 def perform(seed: int) -> tuple[Recording, dict[int, str]]:

@@ -8,7 +8,7 @@ are imported on first use, so that a command can declare its options without loa
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stillwatch.history.model import NO_TIME, History, Layout, ReadOptions, UnitHistory
+from stillwatch.history.model import NO_TIME, ConfiguredNames, History, ReadOptions, UnitHistory
 
 if TYPE_CHECKING:
     from stillwatch.history.reader import read_history
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NO_TIME",
+    "ConfiguredNames",
     "History",
-    "Layout",
     "ReadOptions",
     "Table",
     "UnitHistory",

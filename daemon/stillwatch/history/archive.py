@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stillwatch.config import Config
-from stillwatch.history import History, Layout, ReadOptions, read_history
+from stillwatch.history import ConfiguredNames, History, ReadOptions, read_history
 from stillwatch.model.readings import LARGEST
 from stillwatch.mqtt.payloads import tag_map
 from stillwatch_engine.sampling.grid import Readings
@@ -17,7 +17,7 @@ CELLS_AT_ONCE = 500_000
 def read_configured(files: Sequence[Path], options: ReadOptions, config: Config) -> History:
     """Reads files under the config's names, tag mappings and time zone."""
     groups = config.groups.values()
-    layout = Layout(
+    layout = ConfiguredNames(
         units={unit: group.channels for group in groups for unit in group.units},
         states={state for group in groups for state in group.states},
         tags=tag_map(config),

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from stillwatch.history import limits
-from stillwatch.history.grid import Grid, tidy
+from stillwatch.history.cells import Cells, tidy
 from stillwatch.history.header import HEAD_ROWS, Header, find_header, is_datum
 from stillwatch.history.model import ReadOptions
 from stillwatch.model.errors import UserError
@@ -19,7 +19,7 @@ from stillwatch_engine.arrays import Ints
 _ONE_COLUMN = "\x1f"  # a separator that no file holds
 
 
-def read_delimited(label: str, raw: bytes, options: ReadOptions) -> Grid:
+def read_delimited(label: str, raw: bytes, options: ReadOptions) -> Cells:
     data, notes = _as_utf8(label, raw, options.encoding)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -47,7 +47,7 @@ def read_delimited(label: str, raw: bytes, options: ReadOptions) -> Grid:
     frame = None if padded else _parse_quickly(data, first, separator, width)
     if frame is None:
         frame = _parse_leniently(label, data, first, separator, width)
-    grid = Grid(label, frame, np.arange(first, first + frame.height), notes, separator)
+    grid = Cells(label, frame, np.arange(first, first + frame.height), notes, separator)
     if frame.height != count or (width > 2 and frame.height and "\n" in str(frame[-1, -2])):
         grid.lines = _lines_past_quotes(grid)
     _drop_long_rows(grid, header)
@@ -149,7 +149,7 @@ def _parse_leniently(
     return pl.concat(parts).select(pl.all().replace("", None))
 
 
-def _lines_past_quotes(grid: Grid) -> Ints:
+def _lines_past_quotes(grid: Cells) -> Ints:
     """Line numbers where quoted cells hold line breaks."""
     inner = pl.all().str.count_matches("\n", literal=True)
     breaks = grid.frame.select(pl.sum_horizontal(inner)).to_series().to_numpy().astype(np.int64)
@@ -164,7 +164,7 @@ def _lines_past_quotes(grid: Grid) -> Ints:
     return lines
 
 
-def _drop_long_rows(grid: Grid, header: Header) -> None:
+def _drop_long_rows(grid: Cells, header: Header) -> None:
     """A row with more cells than the header has its values under the wrong names."""
     beyond = [column for column in grid.frame[:, len(header.names) :] if column.count()]
     if not header.names or not beyond:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from stillwatch.history.model import Layout
+from stillwatch.history.model import ConfiguredNames
 from stillwatch.history.vocabulary import key, plain
 from stillwatch.model.errors import suggest
 
@@ -32,7 +32,7 @@ class _Names:
 
 
 class Matcher:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ConfiguredNames) -> None:
         self.layout = layout
         self._units = _Names(layout.units)
         self._tags = _Names(layout.tags)

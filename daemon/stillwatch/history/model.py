@@ -42,7 +42,7 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ConfiguredNames:
     """The names that a config gives to things."""
 
     units: Mapping[str, Sequence[str]]  # each unit's channels, in the order wanted

@@ -15,8 +15,8 @@ from stillwatch.history.matching import Matcher
 from stillwatch.history.model import (
     DEFAULT_PERIOD,
     START,
+    ConfiguredNames,
     History,
-    Layout,
     ReadOptions,
     UnitHistory,
 )
@@ -43,7 +43,9 @@ class _File:
 
 @np.errstate(over="ignore")  # a file may hold 1e308
 def read_history(
-    paths: Sequence[Path | str], options: ReadOptions | None = None, layout: Layout | None = None
+    paths: Sequence[Path | str],
+    options: ReadOptions | None = None,
+    layout: ConfiguredNames | None = None,
 ) -> History:
     """Raises UserError for a file that cannot be read, or that can be read in two ways."""
     options = options or ReadOptions()

@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from stillwatch.history import limits
+from stillwatch.history.cells import Cells
 from stillwatch.history.delimited import read_delimited
-from stillwatch.history.grid import Grid
 from stillwatch.history.model import ReadOptions
 from stillwatch.model.errors import UserError
 
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
-def read_grid(path: Path, options: ReadOptions) -> Grid:
+def read_grid(path: Path, options: ReadOptions) -> Cells:
     label = str(path)
     try:
         limits.check_bytes(label, path.stat().st_size)
@@ -68,7 +68,7 @@ def _unpack(label: str, raw: bytes) -> bytes:
     return raw
 
 
-def _read_parquet(label: str, raw: bytes) -> Grid:
+def _read_parquet(label: str, raw: bytes) -> Cells:
     try:
         scan = pl.scan_parquet(io.BytesIO(raw))
         schema = scan.collect_schema()
@@ -78,7 +78,7 @@ def _read_parquet(label: str, raw: bytes) -> Grid:
         raise UserError(f"{label} cannot be read as Parquet: {error}") from None
     if frame.is_empty():
         raise UserError(f"{label} has no rows of numbers or times")
-    return Grid(label, frame, np.arange(1, frame.height + 1), [], row_word="row")
+    return Cells(label, frame, np.arange(1, frame.height + 1), [], row_word="row")
 
 
 def _is_flat(column: pl.Series) -> bool:

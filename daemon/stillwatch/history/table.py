@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from stillwatch.history import dates, zones
-from stillwatch.history.grid import Grid, skip_note
+from stillwatch.history.cells import Cells, skip_note
 from stillwatch.history.model import NO_TIME, ReadOptions
 from stillwatch.history.numbers import CellError, Numbers, find_mark, parse_numbers
 from stillwatch.history.source import read_grid
@@ -32,7 +32,7 @@ def read_table(path: Path | str, options: ReadOptions | None = None) -> "Table":
 class Table:
     """Methods take a column's name in any letter case, and give one item for each row."""
 
-    def __init__(self, grid: Grid, options: ReadOptions) -> None:
+    def __init__(self, grid: Cells, options: ReadOptions) -> None:
         self.label, self.lines, self.unnamed = grid.label, grid.lines, grid.unnamed
         self.names = grid.frame.columns
         self.options = options

@@ -12,7 +12,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from stillwatch.history import limits
-from stillwatch.history.grid import Grid, tidy
+from stillwatch.history.cells import Cells, tidy
 from stillwatch.history.header import HEAD_ROWS, find_header, is_datum
 from stillwatch.history.model import ReadOptions
 from stillwatch.history.vocabulary import find_name
@@ -20,7 +20,7 @@ from stillwatch.model.errors import UserError, suggest
 from stillwatch.model.formatting import quoted
 
 
-def read_workbook(label: str, raw: bytes, options: ReadOptions) -> Grid:
+def read_workbook(label: str, raw: bytes, options: ReadOptions) -> Cells:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheet, notes = _choose_sheet(label, book, options.sheet)
@@ -36,7 +36,7 @@ def read_workbook(label: str, raw: bytes, options: ReadOptions) -> Grid:
     schema = {str(place): pl.String for place in range(len(rows[0]))}
     frame = pl.DataFrame(rows[header.body :], schema=schema, orient="row")
     lines = np.arange(top + header.body, top + len(rows))
-    return tidy(Grid(label, frame, lines, notes, row_word="row"), header)
+    return tidy(Cells(label, frame, lines, notes, row_word="row"), header)
 
 
 def check_extents(label: str, archive: zipfile.ZipFile) -> None:

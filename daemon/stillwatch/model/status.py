@@ -26,7 +26,7 @@ class SensorStatus(Struct, kw_only=True):
     detectable: float | None  # the smallest lasting shift that would alert
 
 
-class Dissimilarity(Struct, kw_only=True):
+class DissimilarityStatus(Struct, kw_only=True):
     against: str  # "past", or the twin's name
     window: str
     pooled: float
@@ -56,7 +56,7 @@ class UnitStatus(Struct, kw_only=True):
     readings: int
     late: int
     scores: dict[str, float]  # by "past" or the twin's name ("twins" if several); 1 is the line
-    dissimilarities: list[Dissimilarity]
+    dissimilarities: list[DissimilarityStatus]
     sensors: list[SensorStatus]
     wear: list[WearStatus]
     conditions: list[SensorStatus] = []
@@ -138,7 +138,7 @@ class Status(Struct, kw_only=True):
     source_problems: list[str] = []  # such as a missing Sparkplug birth
 
 
-class Line(Struct, kw_only=True):
+class Curve(Struct, kw_only=True):
     """A series to draw. None breaks the line."""
 
     time: list[float]
@@ -146,14 +146,14 @@ class Line(Struct, kw_only=True):
 
 
 class WearTrend(Struct, kw_only=True):
-    level: Line
+    level: Curve
     cleanings: list[float]
-    fan: dict[str, Line]  # the forecast level at p05, p50 and p95
+    fan: dict[str, Curve]  # the forecast level at p05, p50 and p95
 
 
 class Trends(Struct, kw_only=True):
     """One group's recent history, thinned for drawing. Keys are unit names, then as noted."""
 
-    sensors: dict[str, dict[str, Line]]  # sensor or condition
-    dissimilarities: dict[str, dict[str, dict[str, Line]]]  # against, then window; pooled
+    sensors: dict[str, dict[str, Curve]]  # sensor or condition
+    dissimilarities: dict[str, dict[str, dict[str, Curve]]]  # against, then window; pooled
     wear: dict[str, dict[str, WearTrend]]  # indicator

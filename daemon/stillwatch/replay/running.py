@@ -9,7 +9,7 @@ import numpy as np
 
 from stillwatch.history import History
 from stillwatch.history.archive import in_time_order
-from stillwatch.model.status import Line
+from stillwatch.model.status import Curve
 from stillwatch.service.describe import Dissimilarities, measure
 from stillwatch.service.wear_jobs import run_waiting_jobs
 from stillwatch_engine.arrays import Floats
@@ -28,7 +28,7 @@ class Run:
     past: Floats  # [n, U] scores
     twin: Floats
     events: list[Event]
-    dissimilarities: dict[str, dict[str, dict[str, Line]]]  # unit, against, window
+    dissimilarities: dict[str, dict[str, dict[str, Curve]]]  # unit, against, window
     latest: Dissimilarities
 
 
@@ -61,13 +61,13 @@ def run(monitor: Monitor, history: History, advance: Callable[[int], None]) -> R
     )
 
 
-def _lines(fits: list[tuple[float, Dissimilarities]]) -> dict[str, dict[str, dict[str, Line]]]:
-    lines: dict[str, dict[str, dict[str, Line]]] = {}
+def _lines(fits: list[tuple[float, Dissimilarities]]) -> dict[str, dict[str, dict[str, Curve]]]:
+    lines: dict[str, dict[str, dict[str, Curve]]] = {}
     for time, results in fits:
         for unit, figures in results.items():
             for it in figures:
                 windows = lines.setdefault(unit, {}).setdefault(it.against, {})
-                line = windows.setdefault(it.window, Line(time=[], value=[]))
+                line = windows.setdefault(it.window, Curve(time=[], value=[]))
                 line.time.append(time)
                 line.value.append(it.pooled)
     return lines

@@ -10,7 +10,7 @@ from rich.table import Table
 from stillwatch.model.formatting import counted, listed
 from stillwatch.mqtt.discovery.grouping import GroupGuess
 from stillwatch.mqtt.discovery.starter import SHAPES, pace
-from stillwatch.mqtt.discovery.survey import Series, Survey
+from stillwatch.mqtt.discovery.survey import Survey, TagSeries
 from stillwatch.reports.console import plain
 
 MOST_ROWS = 30
@@ -22,7 +22,7 @@ _ADVICE = {
 
 
 def show_survey(console: Console, survey: Survey, seconds: float) -> None:
-    topics: dict[str, list[Series]] = defaultdict(list)
+    topics: dict[str, list[TagSeries]] = defaultdict(list)
     for series in survey.series.values():
         topics[series.topic].append(series)
     console.print(
@@ -55,7 +55,7 @@ def show_groups(console: Console, groups: list[GroupGuess]) -> None:
     _table(console, ("Group", "Units", "Sensors", "Conditions and states"), rows)
 
 
-def _topic_row(topic: str, heard: list[Series]) -> tuple[str, ...]:
+def _topic_row(topic: str, heard: list[TagSeries]) -> tuple[str, ...]:
     spacings = [series.spacing for series in heard if series.spacing]
     tags = {}
     for series in heard:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stillwatch.model.status import GroupStatus, Line, SensorStatus, Trends, UnitStatus, WearStatus
+from stillwatch.model.status import Curve, GroupStatus, SensorStatus, Trends, UnitStatus, WearStatus
 from stillwatch.reports import charts
 from stillwatch.reports.charts import Figure, Part
 from stillwatch.reports.episodes import Episode
@@ -64,7 +64,7 @@ class GroupCharts:
             hovermode="closest" if self._crowded else "x unified",
         )
 
-    def trace(self, unit: str, line: Line) -> Part:
+    def trace(self, unit: str, line: Curve) -> Part:
         return self._trace(line, self.units[unit].label, self._shades[unit])
 
     def sensor(self, name: str, marks: Iterable[Part] = ()) -> Panel:
@@ -140,11 +140,11 @@ class GroupCharts:
         )
         return Panel(figure, f"{self.units[unit].label}: {wear.label}", wear.unit)
 
-    def _trace(self, line: Line, name: str, shade: str, dash: str = "solid") -> Part:
+    def _trace(self, line: Curve, name: str, shade: str, dash: str = "solid") -> Part:
         drawn = charts.line(line.time, line.value, name, shade, width=1.2, dash=dash)
         return drawn | {"showlegend": not self._crowded, "opacity": 0.85}
 
-    def _windows(self, windows: Mapping[str, Line], name: str, shade: str) -> Iterator[Part]:
+    def _windows(self, windows: Mapping[str, Curve], name: str, shade: str) -> Iterator[Part]:
         for dash, (window, whole) in zip(_DASHES, windows.items(), strict=False):
             [line] = thin(np.array(whole.time), np.array(whole.value, float), buckets=300)
             if known := sum(value is not None for value in line.value):
@@ -159,7 +159,7 @@ class GroupCharts:
         empty = all(value is None for line in lines for value in line.value)
         return panel.noting("no readings in this range") if empty else panel
 
-    def _lines(self, name: str) -> Mapping[str, Line]:
+    def _lines(self, name: str) -> Mapping[str, Curve]:
         return {unit: lines[name] for unit, lines in self.trends.sensors.items() if name in lines}
 
     def _band(self, name: str, units: Iterable[str]) -> list[Part]:

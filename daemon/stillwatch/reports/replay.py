@@ -8,7 +8,7 @@ import numpy as np
 
 from stillwatch.model.formatting import counted
 from stillwatch.model.notice import Notice
-from stillwatch.model.status import GroupStatus, Line, Trends, WearTrend
+from stillwatch.model.status import Curve, GroupStatus, Trends, WearTrend
 from stillwatch.reports import charts
 from stillwatch.reports.charts import Part
 from stillwatch.reports.episodes import Episode, gather, worst
@@ -35,7 +35,7 @@ class ReplayGroup:
     past: Floats  # scores
     twin: Floats
     learned: Mapping[str, float]  # by unit, when its learning ended, if it did
-    dissimilarities: dict[str, dict[str, dict[str, Line]]] = field(default_factory=dict)
+    dissimilarities: dict[str, dict[str, dict[str, Curve]]] = field(default_factory=dict)
     wear: dict[str, dict[str, WearTrend]] = field(default_factory=dict)
     running: Bools | None = None
 
@@ -151,7 +151,7 @@ class _Section:
         margin = max(180 * self.group.status.period, notice.time - onset)
         return max(self.start, onset - margin), min(self.end, notice.time + margin)
 
-    def _thin(self, values: Floats, episodes: Sequence[Episode] = ()) -> list[Line]:
+    def _thin(self, values: Floats, episodes: Sequence[Episode] = ()) -> list[Curve]:
         notices = [each.told[0] for each in episodes]
         notices += [update for each in episodes for update in each.told[1:]]
         detail = [self.around(notice) for notice in notices[:DETAILED_ALERTS]]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stillwatch.model.status import Line
+from stillwatch.model.status import Curve
 from stillwatch_engine.arrays import Floats, Ints
 
 DIGITS = 7
@@ -17,7 +17,7 @@ def thin(
     gap: float = np.inf,
     buckets: int = 500,
     detail: Sequence[tuple[float, float]] = (),
-) -> list[Line]:
+) -> list[Curve]:
     """A line for each column of ``values``, through the lowest and highest sample of each bucket.
 
     ``times`` ascend. A line keeps its two ends. It breaks at a bucket that holds only NaN, and
@@ -30,7 +30,7 @@ def thin(
     """
     columns = values.T if values.ndim == 2 else values[None]
     if not len(times):
-        return [Line(time=[], value=[]) for _ in columns]
+        return [Curve(time=[], value=[]) for _ in columns]
     breaks = _widest_gaps(times, gap, buckets)
     cuts = [_even(0, len(times), buckets), breaks]
     for span in detail:
@@ -49,7 +49,7 @@ def thin(
         shown = drawn.astype(object)
         shown[~np.isfinite(drawn)] = None
         time = np.insert(times[kept], before, times[breaks]).round(3)
-        lines.append(Line(time=time.tolist(), value=shown.tolist()))
+        lines.append(Curve(time=time.tolist(), value=shown.tolist()))
     return lines
 
 

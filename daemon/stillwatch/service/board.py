@@ -9,7 +9,7 @@ import numpy as np
 
 from stillwatch import __version__
 from stillwatch.model.notice import Notice
-from stillwatch.model.status import GroupStatus, Line, Status, Trends, UnitStatus
+from stillwatch.model.status import Curve, GroupStatus, Status, Trends, UnitStatus
 from stillwatch.model.times import MICRO
 from stillwatch.reports.thinning import thin
 from stillwatch.service.describe import WearViews, group_status, wear_trends, wear_views
@@ -114,9 +114,9 @@ class Board:
                         for name, column in zip(sensors, values.T, strict=True)
                         for known in [~np.isnan(column)]
                     }
-                lines: dict[str, dict[str, Line]] = defaultdict(dict)
+                lines: dict[str, dict[str, Curve]] = defaultdict(dict)
                 for against, window, at, pooled in dissimilarities.between(db, unit, start, end):
-                    line = lines[against].setdefault(window, Line(time=[], value=[]))
+                    line = lines[against].setdefault(window, Curve(time=[], value=[]))
                     line.time.append(at)
                     line.value.append(pooled)
                 trends.dissimilarities[unit] = dict(lines)

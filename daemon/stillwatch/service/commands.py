@@ -85,7 +85,7 @@ class Commands:
         return "paused until you resume it; its reference and wear history are kept"
 
     def _resume(self, watch: Watch, unit: int, _: Request) -> str:
-        if not watch.monitor.gate.paused[unit]:
+        if not watch.monitor.stops.paused[unit]:
             return "was not paused"
         watch.changed(watch.monitor.resume(unit))
         settings = watch.monitor.settings

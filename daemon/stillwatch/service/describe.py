@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from stillwatch.config import Config
 from stillwatch.model.status import (
-    Dissimilarity,
+    Curve,
+    DissimilarityStatus,
     GroupStatus,
-    Line,
     SensorStatus,
     UnitState,
     UnitStatus,
@@ -22,8 +22,8 @@ from stillwatch_engine.arrays import Floats
 from stillwatch_engine.markov import PAST, Comparison
 from stillwatch_engine.monitor import Monitor
 
-Dissimilarities = dict[str, list[Dissimilarity]]  # by unit
-WearViews = dict[str, wear.View]  # by indicator
+Dissimilarities = dict[str, list[DissimilarityStatus]]  # by unit
+WearViews = dict[str, wear.WearView]  # by indicator
 
 
 def measure(comparisons: Iterable[Comparison], *, separate: bool = True) -> Dissimilarities:
@@ -34,7 +34,7 @@ def measure(comparisons: Iterable[Comparison], *, separate: bool = True) -> Diss
         sides = [(it.unit, it.against), (it.against, it.unit)]
         for unit, against in sides[:1] if it.against == PAST else sides:
             results[unit].append(
-                Dissimilarity(
+                DissimilarityStatus(
                     against=against, window=window, pooled=found.pooled, separate=found.separate
                 )
             )
@@ -87,7 +87,7 @@ def _unit(config: Config, monitor: Monitor, at: int, views: WearViews) -> UnitSt
     settings, group = monitor.settings, config.groups[monitor.name]
     name, view, clock = settings.units[at], monitor.detector.describe(at), monitor.grid.clock(at)
     working: UnitState = "watching" if view.learned else "learning" if clock else "waiting"
-    state = monitor.gate.state(at) or working
+    state = monitor.stops.state(at) or working
     twins = [other for other in settings.units if other != name]
     against = PAST, twins[0] if len(twins) == 1 else "twins"
     scores = zip(against, map(_known, monitor.scores[at].tolist()), strict=True)
@@ -146,5 +146,5 @@ def _known(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _line(times: Floats, values: Floats) -> Line:
-    return Line(time=times.tolist(), value=[_known(value) for value in values.tolist()])
+def _line(times: Floats, values: Floats) -> Curve:
+    return Curve(time=times.tolist(), value=[_known(value) for value in values.tolist()])

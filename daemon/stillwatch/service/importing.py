@@ -88,7 +88,7 @@ def _start_over(watch: Watch, ledger: Ledger) -> None:
     ):
         watch.take(readings.stored(ledger.db, settings.units, settings.channels, span))
         watch.analyse()
-    for unit in np.flatnonzero(old.gate.paused):
+    for unit in np.flatnonzero(old.stops.paused):
         watch.changed(watch.monitor.pause(int(unit)))
 
 

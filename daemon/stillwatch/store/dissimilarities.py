@@ -3,13 +3,16 @@
 import sqlite3
 from collections.abc import Mapping, Sequence
 
-from stillwatch.model.status import Dissimilarity
+from stillwatch.model.status import DissimilarityStatus
 
 PERIODS_APART = 15  # a later figure within so many periods replaces the earlier one
 
 
 def add(
-    db: sqlite3.Connection, results: Mapping[str, Sequence[Dissimilarity]], at: float, period: float
+    db: sqlite3.Connection,
+    results: Mapping[str, Sequence[DissimilarityStatus]],
+    at: float,
+    period: float,
 ) -> None:
     at -= at % (PERIODS_APART * period)
     db.executemany(

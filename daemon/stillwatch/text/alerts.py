@@ -76,7 +76,7 @@ def _figure(value: float, step: float, digits: int = 2) -> str:
 
 
 @dataclass
-class Words:
+class AlertText:
     """The sentences about one event. Names that have left the config are shown as they are."""
 
     event: Event

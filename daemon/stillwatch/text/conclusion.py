@@ -31,7 +31,7 @@ _LEVELS = (
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     kind: Kind
     headline: str
     findings: list[str]
@@ -43,7 +43,7 @@ def differs(pair: Pair) -> bool:
     return pair.p_adjusted is not None and pair.p_adjusted <= SIGNIFICANT
 
 
-def judge(study: Study, tags: list[str], period: float | None) -> Verdict:
+def judge(study: Study, tags: list[str], period: float | None) -> Conclusion:
     """``period`` is in seconds, or None if the files have no times."""
     units = list(dict.fromkeys(portion.unit for portion in study.portions))
     split = len(study.portions) // len(units)
@@ -88,7 +88,7 @@ def judge(study: Study, tags: list[str], period: float | None) -> Verdict:
         headline = f"{_headline_alike(units, split)}, but levels differ: {listed(list(shifts))}."
     else:
         kind, headline, advice = "alike", f"{_headline_alike(units, split)}.", []
-    return Verdict(kind, headline, findings, advice, _cautions(study, tags, bool(found)))
+    return Conclusion(kind, headline, findings, advice, _cautions(study, tags, bool(found)))
 
 
 def _headline_alike(units: list[str], split: int) -> str:

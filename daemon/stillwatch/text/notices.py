@@ -8,7 +8,7 @@ from stillwatch.config import Config
 from stillwatch.config.receivers import SEVERITIES
 from stillwatch.model.notice import Notice
 from stillwatch.model.times import rfc3339
-from stillwatch.text.alerts import LONGEST_LIFE, Words
+from stillwatch.text.alerts import LONGEST_LIFE, AlertText
 from stillwatch_engine.findings import Kind, Life
 from stillwatch_engine.lifecycle import Event
 
@@ -25,7 +25,7 @@ DEFAULT_SEVERITY: dict[Kind, str] = {
 
 def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice:
     """``cause`` is one more sentence for the summary, such as why the broker is out of reach."""
-    finding, words = event.finding, Words(event, config)
+    finding, words = event.finding, AlertText(event, config)
     sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
     title = words.title()
     if event.status == "resolved":

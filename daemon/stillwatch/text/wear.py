@@ -6,12 +6,12 @@ from scipy.special import ndtri
 from stillwatch.history.wear_table import PathTable
 from stillwatch.model.formatting import number
 from stillwatch_engine.arrays import Bools, Floats
-from stillwatch_engine.wear.study import Study
+from stillwatch_engine.wear.study import WearStudy
 
 _FEW_PATHS = 3
 
 
-def headline(found: Study) -> str:
+def headline(found: WearStudy) -> str:
     pace, count = found.clustering.pace, len(found.level)
     if len(pace) == 1:
         return (
@@ -27,7 +27,7 @@ def headline(found: Study) -> str:
     return f"{len(pace)} clusters: {which[0]} wears {faster} the {which[1]}"
 
 
-def conditions(table: PathTable, found: Study) -> list[str]:
+def conditions(table: PathTable, found: WearStudy) -> list[str]:
     """Which covariates go with the faster clusters, the strongest first."""
     labels, names = found.clustering.labels, table.covariate_names
     if not names or len(labels) == 1:
@@ -56,7 +56,7 @@ def conditions(table: PathTable, found: Study) -> list[str]:
     return [f"These paths show no clear link between the rate of wear and {' or '.join(names)}."]
 
 
-def lives(table: PathTable, found: Study, limit: float | None, ended: Bools) -> list[str]:
+def lives(table: PathTable, found: WearStudy, limit: float | None, ended: Bools) -> list[str]:
     if limit is None:
         return ["Give --limit to learn how long each path has left."]
     if found.reason:
@@ -79,7 +79,7 @@ def lives(table: PathTable, found: Study, limit: float | None, ended: Bools) -> 
     return said
 
 
-def cautions(found: Study) -> list[str]:
+def cautions(found: WearStudy) -> list[str]:
     said = []
     if bend := found.warp.bend:
         way = "speeds up" if bend > 0 else "slows down"

@@ -6,7 +6,7 @@ from stillwatch.model.notice import Notice
 from stillwatch.model.status import Status, Trends
 
 
-class Source(Protocol):
+class StatusSource(Protocol):
     """Every method is called from the server's threads, perhaps from several at once."""
 
     def status(self) -> Status: ...

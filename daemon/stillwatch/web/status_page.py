@@ -7,16 +7,16 @@ from stillwatch.reports.episodes import Episode, worst
 from stillwatch.reports.group_charts import GroupCharts, Panel
 from stillwatch.text import status as wording
 from stillwatch.web.assets import status_template
-from stillwatch.web.source import Source
-from stillwatch.web.view import Query, View
+from stillwatch.web.source import StatusSource
+from stillwatch.web.view import Query, Selection
 
 PAST_ALERTS = 15
 SLOW_PERIODS = 30 * 1440  # d_α moves over days, so its charts look further back than the sensors'
 
 
-def render_status_page(source: Source, query: Query) -> str:
+def render_status_page(source: StatusSource, query: Query) -> str:
     status = source.status()
-    view = View(source, status, query)
+    view = Selection(source, status, query)
     group = view.group
     earlier = min(view.start, view.end - SLOW_PERIODS * group.period)
     trends = slow = Trends(sensors={}, dissimilarities={}, wear={})

@@ -20,7 +20,7 @@ from stillwatch.model.status import EVERY_GROUP, GroupStatus, Status
 from stillwatch.model.times import parse_duration
 from stillwatch.reports.episodes import Episode, gather, urgency, worst
 from stillwatch.reports.group_charts import tags_of
-from stillwatch.web.source import Source
+from stillwatch.web.source import StatusSource
 
 Query: TypeAlias = Mapping[str, list[str]]
 
@@ -48,8 +48,8 @@ class Listed:
         return any(text.casefold() in name.casefold() for name in (self.group.name, *names))
 
 
-class View:
-    def __init__(self, source: Source, status: Status, query: Query) -> None:
+class Selection:
+    def __init__(self, source: StatusSource, status: Status, query: Query) -> None:
         self.query = query
         self.remarks: list[str] = []  # on what was asked for and cannot be shown
         self.recent = gather(source.past_alerts(RECENT_EVENTS)[::-1])
@@ -95,7 +95,7 @@ class View:
         keys = {**self.query, "group": self.group.name, **changes}
         return "?" + urlencode({key: value for key, value in keys.items() if value}, doseq=True)
 
-    def _asked_alert(self, source: Source) -> Episode | None:
+    def _asked_alert(self, source: StatusSource) -> Episode | None:
         if not (alert_id := self.asked("alert")):
             return None
         firing = {alert.notice.alert_id: alert for entry in self.groups for alert in entry.alerts}

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from stillwatch_engine.drift.cases import Case
 from stillwatch_engine.drift.layout import layout_of
+from stillwatch_engine.drift.open_findings import OpenFinding
 from stillwatch_engine.drift.reference import Reference, Stretches
 from stillwatch_engine.settings import Settings
 
@@ -20,8 +20,8 @@ def channel_names(settings: Settings) -> list[tuple[bool, str]]:
 
 def series_names(settings: Settings) -> list[tuple[object, ...]]:
     layout, units, channels = layout_of(settings), settings.units, channel_names(settings)
-    view = np.full(layout.series, -1)
-    view[layout.own] = view[layout.between] = np.arange(layout.own.shape[1])[:, None]
+    residual = np.full(layout.series, -1)
+    residual[layout.own] = residual[layout.between] = np.arange(layout.own.shape[1])[:, None]
     return [
         (
             int(kind),
@@ -29,7 +29,7 @@ def series_names(settings: Settings) -> list[tuple[object, ...]]:
             units[other // layout.channels],
             channels[one % layout.channels],
         )
-        for kind, one, other in zip(view, *layout.needs, strict=True)
+        for kind, one, other in zip(residual, *layout.needs, strict=True)
     ]
 
 
@@ -79,6 +79,6 @@ def consequences(old: Settings, new: Settings, learned: list[str]) -> list[str]:
     return notes
 
 
-def survives(case: Case, tag: str, settings: Settings) -> bool:
-    tags = settings.conditions if case.kind == "operating_point" else settings.sensors
-    return tag in tags and case.unit in (None, *settings.units)
+def survives(finding: OpenFinding, tag: str, settings: Settings) -> bool:
+    tags = settings.conditions if finding.kind == "operating_point" else settings.sensors
+    return tag in tags and finding.unit in (None, *settings.units)

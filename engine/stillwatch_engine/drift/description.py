@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from stillwatch_engine.drift.layout import INNOVATION, SHIFT, VIEWS, layout_of
-from stillwatch_engine.drift.model import Model
+from stillwatch_engine.drift.layout import INNOVATION, RESIDUALS, SHIFT, layout_of
+from stillwatch_engine.drift.model import DriftModel
 from stillwatch_engine.drift.reference import Stretches
 from stillwatch_engine.settings import Settings
 
@@ -21,18 +21,20 @@ class SensorView:
 
 
 @dataclass(frozen=True)
-class UnitView:
+class ReferenceView:
     progress: float  # 0 to 1; of the sensor that is furthest on
     learned: bool  # some sensor is being judged
     sensors: list[SensorView]
     conditions: list[SensorView]  # low and high are the learned range
 
 
-def describe(settings: Settings, model: Model, stretches: Stretches, unit: int) -> UnitView:
+def describe(
+    settings: Settings, model: DriftModel, stretches: Stretches, unit: int
+) -> ReferenceView:
     layout = layout_of(settings)
-    finest = model.lines.line[:, SHIFT].min(axis=0)
+    finest = model.limits.limit[:, SHIFT].min(axis=0)
     series = np.vstack([layout.own[unit], *layout.between[list(layout.twins[unit].values())]])
-    lasting = np.arange(len(series)) % VIEWS != INNOVATION
+    lasting = np.arange(len(series)) % RESIDUALS != INNOVATION
     detectable = finest[series[lasting]].min(axis=0).tolist() + [None] * len(settings.conditions)
     learned = bool(stretches.done.any())
     done = stretches.done.tolist() + [learned] * len(settings.conditions)
@@ -48,4 +50,4 @@ def describe(settings: Settings, model: Model, stretches: Stretches, unit: int) 
             views.append(SensorView(name, state, low, high, detectable[c]))
     progress = 1.0 if learned else min(int(stretches.rows.max()) / settings.learn, 1.0)
     sensors = len(settings.sensors)
-    return UnitView(progress, learned, views[:sensors], views[sensors:])
+    return ReferenceView(progress, learned, views[:sensors], views[sensors:])

@@ -1,7 +1,7 @@
-"""The axes along which a view's inputs can leave the reference, and what that costs in trust.
+"""The axes along which a residual's inputs can leave the reference, and what that costs in trust.
 
 No effect can be much larger than the reference would have revealed. So each standard deviation
-beyond the learned range widens a line by a share of the effect that was fitted, and by a few
+beyond the learned range widens a limit by a share of the effect that was fitted, and by a few
 standard errors, in which an unseen effect could have hidden.
 """
 
@@ -25,7 +25,7 @@ SETTLING = 0.25  # share of a move of the conditions that the fitted lags may mi
 
 @dataclass(frozen=True)
 class Axes:
-    """A axes, and the slack of T series for each unit by which an axis exceeds its reach."""
+    """A axes, and the inflation of T series for each unit by which an axis exceeds its reach."""
 
     weights: Floats  # [A, columns]
     offsets: Floats  # [A]
@@ -44,9 +44,13 @@ def _picks(width: int, channels: Ints, tap: int) -> Floats:
 
 
 def _within(
-    weights: Floats, columns: Floats, lasting: Floats, passing: Floats, seen: float = np.inf,
+    weights: Floats,
+    columns: Floats,
+    lasting: Floats,
+    passing: Floats,
+    seen: float = np.inf,
     least: Floats | float = 0,
-) -> Axes:  # fmt: skip
+) -> Axes:
     """Axes that are trusted over the range that they had, up to ``seen`` deviations."""
     values = weights @ columns
     middle, far = values.mean(axis=1), np.maximum(seen * (values.std(axis=1) + 1e-30), least)

@@ -1,4 +1,4 @@
-"""The inputs of every view: each channel's present value, and its past at four time scales."""
+"""The inputs of every residual: each channel's present value, and its past at four time scales."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints, Singles
 from stillwatch_engine.compiled import compiled
+from stillwatch_engine.drift.ewma import CLEANED, RESUMED, SEEN, STOPPED
 from stillwatch_engine.drift.layout import NEVER
 from stillwatch_engine.drift.profile import Profile
-from stillwatch_engine.drift.windows import CLEANED, RESUMED, SEEN, STOPPED
 
 TAPS = 5  # inputs for each channel; the first is the present value
 LONGEST_SKIP = 5  # rows; after a longer gap the past says nothing about the present
@@ -40,20 +40,45 @@ class Filters:
         unseen = np.empty((*self.unseen.shape, len(index)), np.float32)
         resumed, seen = np.empty(live.shape, bool), np.zeros(values.shape, np.float32)
         _filter(
-            index, live, stopped, values, profile.centre, profile.leaps, profile.rates,
-            profile.wear, _STATUSES, self.taps, self.unseen, self.last,
-            resumed, inputs, unseen, seen,
-        )  # fmt: skip
+            index,
+            live,
+            stopped,
+            values,
+            profile.centre,
+            profile.leaps,
+            profile.rates,
+            profile.wear,
+            _STATUSES,
+            self.taps,
+            self.unseen,
+            self.last,
+            resumed,
+            inputs,
+            unseen,
+            seen,
+        )
         return inputs, unseen, seen
 
 
 @compiled
 def _filter(
-    index: Ints, live: Bools, stopped: Bools, values: Floats,
-    centre: Floats, leaps: Floats, rates: Floats, wear: Floats,
-    statuses: tuple[float, float, float, float], taps: Floats, waited: Floats, last: Ints,
-    resumed: Bools, inputs: Singles, unseen: Singles, seen: Singles,
-) -> None:  # fmt: skip
+    index: Ints,
+    live: Bools,
+    stopped: Bools,
+    values: Floats,
+    centre: Floats,
+    leaps: Floats,
+    rates: Floats,
+    wear: Floats,
+    statuses: tuple[float, float, float, float],
+    taps: Floats,
+    waited: Floats,
+    last: Ints,
+    resumed: Bools,
+    inputs: Singles,
+    unseen: Singles,
+    seen: Singles,
+) -> None:
     is_stopped, is_seen, is_resumed, is_cleaned = statuses
     channels = taps.shape[1]
     for u in range(taps.shape[0]):

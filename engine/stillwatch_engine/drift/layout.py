@@ -1,8 +1,8 @@
 """Where each residual and each statistic lies in the detector's arrays.
 
-A *series* is one sensor's residual in one *view*, either of a unit or of the difference between a
-pair of twins. After these come the conditions of each unit, as series of their own. A statistic is
-one *aspect* of a series in one *window*.
+A *series* is one of a sensor's three residuals, either of a unit or of the difference between a
+pair of twins. After these come the conditions of each unit, as series of their own. Each series
+has four *statistics*, and each of those an EWMA *chart* for several time constants.
 """
 
 from functools import cache
@@ -13,20 +13,20 @@ from stillwatch_engine.arrays import Ints
 from stillwatch_engine.settings import Settings
 
 LEVEL, RELATION, INNOVATION = range(3)
-VIEWS = 3
+RESIDUALS = 3
 
 SHIFT, STEP, NOISE, SWING = range(4)
-ASPECTS = 4
+STATISTICS = 4
 
-WINDOWS = (2, 8, 32, 128, 512)  # time constants, in readings
+TIME_CONSTANTS = (2, 8, 32, 128, 512)  # of the charts, in readings
 
 NEVER = -(2**60)  # an index before all others
 
 
-class Layout:
+class SeriesLayout:
     """Up to five units are all compared with each other; of more, each with four neighbours.
 
-    >>> Layout(units=3, sensors=2, conditions=0, indicators=0).pairs
+    >>> SeriesLayout(units=3, sensors=2, conditions=0, indicators=0).pairs
     [(0, 1), (0, 2), (1, 2)]
     """
 
@@ -34,8 +34,10 @@ class Layout:
         ring = {(u, (u + reach) % units) for u in range(units) for reach in (1, 2)}
         self.pairs = sorted({(min(pair), max(pair)) for pair in ring if pair[0] != pair[1]})
         self.channels = sensors + conditions + indicators
-        blocks = np.arange((units + len(self.pairs)) * VIEWS * sensors).reshape(-1, VIEWS, sensors)
-        # The numbers of the series: [U, VIEWS, S], [pairs, VIEWS, S] and [U, C].
+        blocks = np.arange((units + len(self.pairs)) * RESIDUALS * sensors).reshape(
+            -1, RESIDUALS, sensors
+        )
+        # The numbers of the series: [U, RESIDUALS, S], [pairs, RESIDUALS, S] and [U, C].
         self.own: Ints = blocks[:units]
         self.between: Ints = blocks[units:]
         self.conditions: Ints = blocks.size + np.arange(units * conditions).reshape(
@@ -54,15 +56,24 @@ class Layout:
         self.needs[:, self.conditions] = channel[:, sensors : sensors + conditions]
         for series, pair in zip(self.between, self.pairs, strict=True):
             self.needs[:, series] = channel[list(pair), None, :sensors]
+        # [U, K] in order, the series that each unit has a part in.
+        owners = self.needs // self.channels
+        self.of_unit: Ints = np.array(
+            [np.flatnonzero((owners == u).any(axis=0)) for u in range(units)]
+        )
+
+    def places(self, unit: int, series: Ints) -> Ints:
+        """Where some series lie in ``of_unit``."""
+        return np.searchsorted(self.of_unit[unit], series)
 
     def of_sensor(self, unit: int, sensor: int) -> Ints:
         """Every series that measures this sensor."""
         return np.flatnonzero((self.needs == unit * self.channels + sensor).any(axis=0))
 
 
-_shared = cache(Layout)
+_shared = cache(SeriesLayout)
 
 
-def layout_of(settings: Settings) -> Layout:
+def layout_of(settings: Settings) -> SeriesLayout:
     sizes = settings.units, settings.sensors, settings.conditions, settings.indicators
     return _shared(*map(len, sizes))

@@ -42,12 +42,18 @@ class Profile:
         rates = 1 / np.array(lags + [WEAR_LAGS] * len(settings.indicators))
         rates[sensors:] /= thinning(settings.learn)  # a plant is no faster for being read often
         profile = cls(
-            rates, np.zeros(shape), np.zeros(shape), np.full((*shape, 2), np.nan),
-            np.full(shape, np.inf), np.ones((*shape, 2), np.float32),
-            np.zeros(shape), np.zeros(shape),
-            np.zeros((units, sensors)), np.tile(while_learning(), (units, sensors, 1)),
+            rates,
+            np.zeros(shape),
+            np.zeros(shape),
+            np.full((*shape, 2), np.nan),
+            np.full(shape, np.inf),
+            np.ones((*shape, 2), np.float32),
+            np.zeros(shape),
+            np.zeros(shape),
+            np.zeros((units, sensors)),
+            np.tile(while_learning(), (units, sensors, 1)),
             np.zeros((units, len(settings.indicators), 2)),
-        )  # fmt: skip
+        )
         for unit, reference in enumerate(references):
             learned = reference.stretches.learned()
             for span, taught in learned.items():

@@ -1,7 +1,7 @@
 """Ridge regression of many targets at once, cross-validated on blocks of consecutive rows.
 
 Plant data wanders, so a fit looks better on its own rows than it will on next week's. Both the
-penalty and the residuals that set the alert lines therefore come from rows that the fit left out.
+penalty and the residuals that set the control limits therefore come from rows left out of it.
 """
 
 from collections.abc import Callable

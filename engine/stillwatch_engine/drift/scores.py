@@ -3,10 +3,10 @@
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Singles
-from stillwatch_engine.drift.layout import Layout
+from stillwatch_engine.drift.layout import SeriesLayout
 
 
-def unit_scores(layout: Layout, each: Singles, watched: Bools, live: Bools) -> Floats:
+def unit_scores(layout: SeriesLayout, each: Singles, watched: Bools, live: Bools) -> Floats:
     """[2, U, n] from ``each`` [N, n]: the highest among the ``watched`` series, or NaN."""
     units, size = len(layout.own), layout.own[0].size
     count = layout.own.size + layout.between.size

@@ -49,9 +49,16 @@ class Screen:
         live = np.empty(active.shape, bool)
         changes = np.empty((usable.size, 6))
         count = _screen(
-            index, active, sensors, fresh,
-            habits, self.memory, usable, live, changes,
-        )  # fmt: skip
+            index,
+            active,
+            sensors,
+            fresh,
+            habits,
+            self.memory,
+            usable,
+            live,
+            changes,
+        )
         return usable, live, changes[:count]
 
 
@@ -97,9 +104,16 @@ def _longest(runs: Ints) -> float:
 
 @compiled
 def _screen(
-    index: Ints, active: Bools, sensors: Floats, fresh: Bools,
-    habits: Floats, memory: Floats, usable: Floats, live: Bools, changes: Floats,
-) -> int:  # fmt: skip
+    index: Ints,
+    active: Bools,
+    sensors: Floats,
+    fresh: Bools,
+    habits: Floats,
+    memory: Floats,
+    usable: Floats,
+    live: Bools,
+    changes: Floats,
+) -> int:
     count = 0
     for r in range(sensors.shape[0]):
         for u in range(sensors.shape[1]):

@@ -28,7 +28,7 @@ class Track:
 
 
 @dataclass
-class Lesson:
+class ReferenceRows:
     """The rows learned so far. Of more than MOST_ROWS, evenly spaced runs are kept."""
 
     index: Ints
@@ -38,7 +38,7 @@ class Lesson:
     stride: int = 1
 
     @classmethod
-    def create(cls, sensors: int) -> "Lesson":
+    def create(cls, sensors: int) -> "ReferenceRows":
         return cls(np.zeros(0, np.int64), np.zeros((0, sensors), np.float32))
 
     def add(self, index: Ints, values: Floats, learn: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from stillwatch_engine.arrays import Ints
 from stillwatch_engine.markov.comparison import PAST, Comparison, common_ground
-from stillwatch_engine.markov.learning import Lesson, Track
+from stillwatch_engine.markov.learning import ReferenceRows, Track
 from stillwatch_engine.markov.sliding import LONGEST_SPAN, SLOTS, after_reference, mark_rows
 from stillwatch_engine.markov.symbols import choose_sensors
 from stillwatch_engine.sampling.observations import Observations
@@ -20,18 +20,18 @@ _FEWEST = 8
 
 
 @dataclass
-class Unit:
-    lesson: Lesson | None  # exactly one of these two is set
+class UnitCounts:
+    learning: ReferenceRows | None  # exactly one of these two is set
     track: Track | None = None
     running: bool = False
     replaced: Track | None = None  # by the last rebaseline
-    interrupted: Lesson | None = None  # likewise
+    interrupted: ReferenceRows | None = None  # likewise
 
 
 @dataclass
 class Windows:
     settings: Settings
-    units: list[Unit]
+    units: list[UnitCounts]
     # For each slot of the symbols, a sensor's place in the settings or -1, the same for all units.
     # If there are more sensors than slots, it is None until the first unit has learned.
     columns: Ints | None
@@ -40,12 +40,14 @@ class Windows:
     def create(cls, settings: Settings) -> "Windows":
         sensors = len(settings.sensors)
         columns = _slotted(list(range(sensors))) if sensors <= SLOTS else None
-        return cls(settings, [Unit(Lesson.create(sensors)) for _ in settings.units], columns)
+        return cls(
+            settings, [UnitCounts(ReferenceRows.create(sensors)) for _ in settings.units], columns
+        )
 
     def update(self, observations: Observations) -> None:
         if self.columns is None:
             # The sensors are chosen at one particular row, however the rows are batched.
-            seen = [unit.lesson.seen if unit.lesson else 0 for unit in self.units]
+            seen = [unit.learning.seen if unit.learning else 0 for unit in self.units]
             done = (np.cumsum(observations.active, axis=0) + seen >= self.settings.learn).any(1)
             if done.any():
                 end = int(done.argmax()) + 1
@@ -61,8 +63,8 @@ class Windows:
         for number, unit in enumerate(self.units):
             if unit.running and unit.track:
                 tracks[number] = unit.track
-            elif unit.running and unit.lesson and len(self.units) > 1:
-                tracks[number] = unit.lesson.track(columns, spans)
+            elif unit.running and unit.learning and len(self.units) > 1:
+                tracks[number] = unit.learning.track(columns, spans)
 
         found = []
         for w, (seconds, span) in enumerate(zip(settings.windows, spans, strict=True)):
@@ -93,17 +95,17 @@ class Windows:
     def rebaseline(self, unit: int, history: Observations | None) -> None:
         """Make the active rows of ``history`` the unit's reference, or else learn one anew."""
         old = self.units[unit]
-        lesson = Lesson.create(len(self.settings.sensors))
-        self.units[unit] = Unit(lesson, None, old.running, old.track, old.lesson)
+        learning = ReferenceRows.create(len(self.settings.sensors))
+        self.units[unit] = UnitCounts(learning, None, old.running, old.track, old.learning)
         if history is not None and (rows := history.active[:, unit]).any():
-            lesson.add(history.index[rows], history.sensors[rows, unit], self.settings.learn)
+            learning.add(history.index[rows], history.sensors[rows, unit], self.settings.learn)
             self._freeze(self.units[unit])
 
     def undo_rebaseline(self, unit: int) -> None:
         """Go back to the state before the last rebaseline. The time since then becomes a gap."""
         now = self.units[unit]
         if now.replaced or now.interrupted:
-            self.units[unit] = Unit(now.interrupted, now.replaced, now.running)
+            self.units[unit] = UnitCounts(now.interrupted, now.replaced, now.running)
 
     def reconfigured(self, settings: Settings) -> tuple["Windows", list[str]]:
         """Windows for new settings of the same period, and what they could not keep."""
@@ -128,7 +130,7 @@ class Windows:
                     f"d_α leaves out {', '.join(late)} until {n} is rebaselined." for n in learned
                 ]
 
-        def lesson(old: Lesson | None) -> Lesson | None:
+        def learning(old: ReferenceRows | None) -> ReferenceRows | None:
             if old is None:
                 return None
             source = [before.sensors.index(s) if s in before.sensors else -1 for s in place]
@@ -150,8 +152,8 @@ class Windows:
             if was := old.get(name):
                 unit = windows.units[number]
                 unit.track, unit.replaced = track(was.track), track(was.replaced)
-                unit.lesson = None if unit.track else lesson(was.lesson) or unit.lesson
-                unit.running, unit.interrupted = was.running, lesson(was.interrupted)
+                unit.learning = None if unit.track else learning(was.learning) or unit.learning
+                unit.running, unit.interrupted = was.running, learning(was.interrupted)
         return windows, notes
 
     def _update(self, observations: Observations) -> None:
@@ -163,14 +165,14 @@ class Windows:
                 continue
             unit.running = bool(active[present[-1], number])
             later[number] = 0
-            if unit.lesson:
-                rows = active[:, number].nonzero()[0][: max(learn - unit.lesson.seen, 1)]
+            if unit.learning:
+                rows = active[:, number].nonzero()[0][: max(learn - unit.learning.seen, 1)]
                 if len(rows):
-                    unit.lesson.add(index[rows], values[rows, number], learn)
+                    unit.learning.add(index[rows], values[rows, number], learn)
                     later[number] = int(rows[-1]) + 1
         for number, start in later.items():
             unit = self.units[number]
-            if start and unit.lesson and unit.lesson.seen >= learn:
+            if start and unit.learning and unit.learning.seen >= learn:
                 self._freeze(unit)
             if unit.track and self.columns is not None:
                 rest = index[start:], active[start:], values[start:]
@@ -178,17 +180,17 @@ class Windows:
                 for window in unit.track.windows:
                     window.add(*marked)
 
-    def _freeze(self, unit: Unit) -> None:
-        assert unit.lesson
+    def _freeze(self, unit: UnitCounts) -> None:
+        assert unit.learning
         if self.columns is None:
             self.columns = self._choose()
-        unit.track, unit.lesson = unit.lesson.track(self.columns, self._spans()), None
+        unit.track, unit.learning = unit.learning.track(self.columns, self._spans()), None
 
     def _choose(self) -> Ints:
         """Sensors for the slots, judged by the units that are furthest into their learning."""
-        lessons = sorted((u.lesson for u in self.units if u.lesson), key=lambda it: -it.seen)
+        learners = sorted((u.learning for u in self.units if u.learning), key=lambda it: -it.seen)
         every = np.arange(len(self.settings.sensors))
-        ahead = [it.columns(every) for it in lessons[:4] if 2 * it.seen >= lessons[0].seen]
+        ahead = [it.columns(every) for it in learners[:4] if 2 * it.seen >= learners[0].seen]
         return _slotted(choose_sensors(ahead, SLOTS)[0] or list(range(SLOTS)))
 
     def _spans(self) -> list[int]:

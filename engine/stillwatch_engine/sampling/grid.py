@@ -164,24 +164,58 @@ class Grid:
             values = np.empty((room, count, channels))
             fresh = np.empty((room, count, channels), np.bool_)
             taken, rows, done = _sample(
-                self.period, self.twin_wait, self.sensors, self.first_state, self.fill, self.holds,
-                self.units, self.open, self.held,
-                self.queue_index, self.queue_values, self.queue_fresh,
-                readings.channel, readings.time, readings.value, readings.lasting, taken, finish,
-                index, present, values, fresh,
-            )  # fmt: skip
+                self.period,
+                self.twin_wait,
+                self.sensors,
+                self.first_state,
+                self.fill,
+                self.holds,
+                self.units,
+                self.open,
+                self.held,
+                self.queue_index,
+                self.queue_values,
+                self.queue_fresh,
+                readings.channel,
+                readings.time,
+                readings.value,
+                readings.lasting,
+                taken,
+                finish,
+                index,
+                present,
+                values,
+                fresh,
+            )
             if rows:
                 yield Samples(index[:rows], present[:rows], values[:rows], fresh[:rows])
 
 
 @compiled
 def _sample(
-    period: int, twin_wait: int, sensors: int, first_state: int, fill: int, holds: Ints,
-    units: Ints, slots: Floats, held: Floats,
-    queue_index: Ints, queue_values: Floats, queue_fresh: Bools,
-    channel: Ints, time: Ints, value: Floats, lasting: Bools, taken: int, finish: bool,
-    index: Ints, present: Bools, values: Floats, fresh: Bools,
-) -> tuple[int, int, bool]:  # fmt: skip
+    period: int,
+    twin_wait: int,
+    sensors: int,
+    first_state: int,
+    fill: int,
+    holds: Ints,
+    units: Ints,
+    slots: Floats,
+    held: Floats,
+    queue_index: Ints,
+    queue_values: Floats,
+    queue_fresh: Bools,
+    channel: Ints,
+    time: Ints,
+    value: Floats,
+    lasting: Bools,
+    taken: int,
+    finish: bool,
+    index: Ints,
+    present: Bools,
+    values: Floats,
+    fresh: Bools,
+) -> tuple[int, int, bool]:
     """Goes on from reading ``taken``. Returns where it got to, the rows made, and if it is done."""
     count, depth, channels = queue_values.shape
     ring = slots.shape[1]

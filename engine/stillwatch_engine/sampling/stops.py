@@ -16,7 +16,7 @@ _parsed = cache(Expression)
 
 
 @dataclass
-class Gate:
+class Stops:
     paused: Bools  # [U]
     stopped: Bools  # [U] the stop condition when it was last known
     settling: Ints  # [U] samples still to pass

@@ -7,6 +7,6 @@ Importing this package does not import SciPy; a job does, when it first runs.
 from stillwatch_engine.wear.fan import Fan
 from stillwatch_engine.wear.job import Job, Outcome
 from stillwatch_engine.wear.tracker import Tracker
-from stillwatch_engine.wear.view import UnitView, View
+from stillwatch_engine.wear.view import UnitWear, WearView
 
-__all__ = ["Fan", "Job", "Outcome", "Tracker", "UnitView", "View"]
+__all__ = ["Fan", "Job", "Outcome", "Tracker", "UnitWear", "WearView"]

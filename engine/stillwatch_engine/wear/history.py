@@ -40,7 +40,7 @@ class Slots:
 
 
 @dataclass
-class Log:
+class WearLog:
     rows: Floats  # [n, CONDITIONS + C]
     pending: Floats  # [1 + C, width] the open slot's level and conditions
     active: Bools  # [width]
@@ -50,7 +50,7 @@ class Log:
     folded: int = 0  # how many of the rows are coarse
 
     @classmethod
-    def empty(cls, slots: Slots, conditions: int) -> "Log":
+    def empty(cls, slots: Slots, conditions: int) -> "WearLog":
         width = slots.size // slots.stride
         pending = np.full((1 + conditions, width), np.nan)
         return cls(np.empty((0, CONDITIONS + conditions)), pending, np.zeros(width, dtype=bool))
@@ -93,9 +93,9 @@ class Log:
         kept = (4 * lengths[1:] > lengths[:-1]) & ~np.isnan(rows[:, LEVEL])
         self.rows, self.last_running = np.concatenate([self.rows, rows[kept]]), float(lengths[-1])
 
-    def carried(self, old: Slots, new: Slots, conditions: list[int]) -> "Log":
+    def carried(self, old: Slots, new: Slots, conditions: list[int]) -> "WearLog":
         """A copy for other slots, with the conditions at these positions; -1 is a new one."""
-        log = Log.empty(new, len(conditions))
+        log = WearLog.empty(new, len(conditions))
         kept = [0, *(at + 1 if at >= 0 else -1 for at in conditions)]
         levels = np.pad(self.rows[:, LEVEL:], ((0, 0), (0, 1)), constant_values=np.nan)
         log.rows = np.hstack([self.rows[:, :LEVEL], levels[:, kept]])

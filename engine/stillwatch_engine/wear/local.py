@@ -24,7 +24,7 @@ _SAMPLE = 2000  # paths from which homogeneity is taken
 
 
 @dataclass(frozen=True)
-class Tuning:
+class TuningCurve:
     """The paper's criteria along its tuning parameter (figure 3)."""
 
     reach: Reach
@@ -98,7 +98,7 @@ def homogeneity(labels: Ints, places: Floats, disk: float = 2.0) -> float:
 
 def tune(
     paths: Increments, places: Floats, clusters: int, reach: Reach, size: float | None = None
-) -> tuple[Clustering, Tuning]:
+) -> tuple[Clustering, TuningCurve]:
     """Cluster at ``size``, or else where the neighbours predict each path best."""
     # The paper's disk of 2 in a square of side 10, in terms that hold for any units.
     disk = float(np.sqrt(0.48 * places.var(0).mean())) or 1.0
@@ -119,4 +119,6 @@ def tune(
     normalised = (own - single) / (own[0] - single) if own[0] > single + 1e-6 else np.ones(len(own))
     chosen = held_out.argmax() if size is None else values.searchsorted(size)
     curve = np.array([homogeneity(fit.labels, places, disk) for fit in fits])
-    return fits[chosen], Tuning(reach, float(values[chosen]), values, curve, normalised, held_out)
+    return fits[chosen], TuningCurve(
+        reach, float(values[chosen]), values, curve, normalised, held_out
+    )

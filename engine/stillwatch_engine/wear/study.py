@@ -29,7 +29,7 @@ from stillwatch_engine.wear.tidying import despiked
 from stillwatch_engine.wear.warp import Warp, fit_warp
 
 if TYPE_CHECKING:
-    from stillwatch_engine.wear.local import Reach, Tuning
+    from stillwatch_engine.wear.local import Reach, TuningCurve
 
 _STALLED = 0.05  # with more steps than this that show no growth, the readings count as noisy
 _DENSE = 32  # readings in a path beyond which the shape is taken from block means
@@ -44,7 +44,7 @@ class Published:
 
 
 @dataclass(frozen=True)
-class Study:
+class WearStudy:
     """Shapes and paces are in the units of the table, with growth counted towards the limit."""
 
     clustering: Clustering
@@ -55,7 +55,7 @@ class Study:
     level: Floats  # [N] now, with the noise taken out
     lives: Floats | None  # [N, 3] p05, p50 and p95
     reason: str | None  # why there are no lives, though there is a limit
-    tuning: "Tuning | None"
+    tuning: "TuningCurve | None"
 
 
 def study(
@@ -65,7 +65,7 @@ def study(
     limit: float | None = None,
     clusters: int | None = None,
     published: Published | None = None,
-) -> Study:
+) -> WearStudy:
     """Every path needs two readings. Raises ValueError, in plain words, for data without wear."""
     if clusters and clusters > len(paths):
         raise ValueError(f"{clusters} clusters need as many paths, and there are {len(paths)}")
@@ -132,7 +132,9 @@ def study(
             lives[level >= 1 - 1e-12] = 0
     found = replace(found, pace=found.pace * abs(span))
     reason = None if limit is None else reason
-    return Study(found, span < 0, noisy, clean, warp, clean + span * level, lives, reason, tuning)
+    return WearStudy(
+        found, span < 0, noisy, clean, warp, clean + span * level, lives, reason, tuning
+    )
 
 
 def _scale(paths: Paths, limit: float | None) -> tuple[bool, float, float]:

@@ -16,10 +16,10 @@ from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import DAY, HOUR, Indicator, Settings
 from stillwatch_engine.wear.alarm import Alarm, judge
 from stillwatch_engine.wear.cleanings import Marks, near
-from stillwatch_engine.wear.history import AGE, START, Log, Slots
+from stillwatch_engine.wear.history import AGE, START, Slots, WearLog
 from stillwatch_engine.wear.job import Job, Outcome
 from stillwatch_engine.wear.model import Model, Reading, Record
-from stillwatch_engine.wear.view import View, unit_view
+from stillwatch_engine.wear.view import WearView, unit_view
 
 _EVERY = 6 * HOUR
 
@@ -42,7 +42,7 @@ class Tracker:
     ]  # kept beside the level: the sensors among the covariates, then conditions
     sensors: list[int]  # the positions of those sensors
     slots: Slots
-    logs: list[Log]
+    logs: list[WearLog]
     marks: tuple[Marks, ...]
     last: Outcome
     alarms: list[Alarm | None]
@@ -61,7 +61,7 @@ class Tracker:
         sensors = [at for at, name in enumerate(settings.sensors) if name in named.covariates]
         tags = tuple(settings.sensors[at] for at in sensors) + settings.conditions
         slots = Slots.of(settings.period)
-        logs = [Log.empty(slots, len(tags)) for _ in range(count)]
+        logs = [WearLog.empty(slots, len(tags)) for _ in range(count)]
         marks, nothing = (Marks(),) * count, Outcome(None, (Reading(),) * count)
         return cls(
             named,
@@ -197,14 +197,14 @@ class Tracker:
             closed = tuple(log.closed(self.slots) for log in self.logs)
             self.waiting.append(_Waiting(self.clock * self.slots.period, closed, self.marks, True))
 
-    def describe(self) -> View:
+    def describe(self) -> WearView:
         model = self.last.model
         units = {
             name: unit_view(at, self.logs[at].rows, self.marks[at], model, self.last.readings[at])
             for at, name in enumerate(self.units)
         }
         growth = model.regimes.pace.tolist() if model and model.regimes else []
-        return View(growth, self.refits, self.failures, self.last_refit, units)
+        return WearView(growth, self.refits, self.failures, self.last_refit, units)
 
     def reconfigured(self, settings: Settings, indicator: int) -> tuple["Tracker", list[str]]:
         """A tracker for new settings with all that still holds, and a note on what does not."""

@@ -16,7 +16,7 @@ _CHART_POINTS = 400
 
 
 @dataclass(frozen=True)
-class UnitView:
+class UnitWear:
     level: float | None  # under the usual conditions, like ``levels``
     clean: float | None
     cluster: int | None  # 0 is the slowest
@@ -29,17 +29,17 @@ class UnitView:
 
 
 @dataclass(frozen=True)
-class View:
+class WearView:
     growth: list[float]  # each cluster's, a second, as a share of the span from clean to limit
     refits: int
     failures: int
     last_refit: float | None
-    units: dict[str, UnitView]
+    units: dict[str, UnitWear]
 
 
 def unit_view(
     unit: int, rows: Floats, marks: Marks, model: Model | None, reading: Reading
-) -> UnitView:
+) -> UnitWear:
     cleanings = marks.cleanings(rows, model.scale.steps[unit] if model else ())
     if len(cleanings) >= _CHART_CYCLES:
         rows = rows[rows[:, START].searchsorted(cleanings[-_CHART_CYCLES]) :]
@@ -57,7 +57,7 @@ def unit_view(
         limit = scale.clean + scale.span
         ahead = fan(now, reading.level, reading.life, scale.clean, limit, model.growth.warp)
     clean = model.scale.clean if model else None
-    return UnitView(
+    return UnitWear(
         reading.level,
         clean,
         reading.cluster,

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from stillwatch.history import Layout
+from stillwatch.history import ConfiguredNames
 from stillwatch.model.errors import UserError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -39,8 +39,8 @@ OPTIONS = [
     {"header_line": 0}, {"header_line": 2}, {"time_column": "date+time"}, {"time_column": "none"},
     {"unit_column": "unit"}, {"tag_column": "tag"}, {"missing": ("1", "x")}, {"keep": ("*",)},
     {"unit_pattern": "{unit} {sensor}"}, {"separator": " "}, {"quality_column": "id"},
-    {"layout": Layout({"a": ["abv", "mode"]}, states={"mode"})},
-    {"layout": Layout({"a": ["abv"], "b": ["abv"]}, tags={"value": [("b", "abv")]})},
+    {"layout": ConfiguredNames({"a": ["abv", "mode"]}, states={"mode"})},
+    {"layout": ConfiguredNames({"a": ["abv"], "b": ["abv"]}, tags={"value": [("b", "abv")]})},
 ]  # fmt: skip
 
 

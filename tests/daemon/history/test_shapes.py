@@ -6,13 +6,13 @@ import io
 import numpy as np
 import pytest
 
-from stillwatch.history import Layout, ReadOptions, read_history
+from stillwatch.history import ConfiguredNames, ReadOptions, read_history
 from stillwatch.model.errors import UserError
 from stillwatch_engine.sampling.expression import word_code
 
 NAN = np.nan
 T = [f"2026-06-01T00:{minute:02}:00Z" for minute in range(60)]
-TWINS = Layout({"column-1": ["abv", "level"], "column-2": ["abv", "level"]})
+TWINS = ConfiguredNames({"column-1": ["abv", "level"], "column-2": ["abv", "level"]})
 
 
 def lines(header, *rows):
@@ -155,7 +155,7 @@ def test_parallel_units_in_one_wide_file(read):
         "Still 01": {"Air Flow": A, "Level": B},
         "Still 02": {"Air Flow": B, "Level": A},
     }
-    layout = Layout({"still-02": ["level"]})
+    layout = ConfiguredNames({"still-02": ["level"]})
     assert contents(read(text, layout)) == {"still-02": {"level": A}}
 
 
@@ -189,7 +189,7 @@ def test_an_export_reads_back_exactly(read, units):
     ],
 )
 def test_names_are_matched_to_the_config(read, text):
-    layout = Layout(TWINS.units, tags={"LI201.PV": [("column-2", "level")]})
+    layout = ConfiguredNames(TWINS.units, tags={"LI201.PV": [("column-2", "level")]})
     assert contents(read(text, layout)) == {
         "column-1": {"abv": A, "level": [None] * 3},
         "column-2": {"abv": [None] * 3, "level": B},
@@ -212,7 +212,7 @@ def test_files_of_one_unit_are_joined_and_strangers_reported(write):
 
 def test_the_only_unit_needs_no_name_but_does_not_swallow_twins(write):
     paths = [write(lines("time,abv", "{t},1{n}.5"), name) for name in ("x.csv", "y.csv")]
-    layout = Layout({"still": ["abv"]})
+    layout = ConfiguredNames({"still": ["abv"]})
     assert contents(read_history(paths[:1], None, layout)) == {"still": {"abv": A}}
     with pytest.raises(UserError, match="over the same time"):
         read_history(paths, None, layout)
@@ -220,7 +220,7 @@ def test_the_only_unit_needs_no_name_but_does_not_swallow_twins(write):
 
 @pytest.mark.parametrize("long", [False, True])
 def test_state_tags_and_shared_tags(read, long):
-    layout = Layout(
+    layout = ConfiguredNames(
         {"a": ["feed", "mode"], "b": ["feed", "mode"]},
         states={"mode"},
         tags={"FI1": [("a", "feed"), ("b", "feed")], "M1": [("a", "mode")]},
@@ -237,12 +237,12 @@ def test_state_tags_and_shared_tags(read, long):
 def test_a_file_for_each_tag_is_matched_by_its_name(write):
     text = lines("Timestamp,Value,Quality", "{t},1{n}.5,Good")
     paths = [write(text, name) for name in ("LI101.csv", "column-1_abv.csv")]
-    layout = Layout(TWINS.units, tags={"LI101": [("column-1", "level")]})
+    layout = ConfiguredNames(TWINS.units, tags={"LI101": [("column-1", "level")]})
     assert contents(read_history(paths, None, layout)) == {"column-1": {"abv": A, "level": A}}
 
 
 def test_a_row_goes_only_to_the_unit_that_it_names(read):
-    layout = Layout(TWINS.units, tags={"AI": [("column-1", "abv"), ("column-2", "abv")]})
+    layout = ConfiguredNames(TWINS.units, tags={"AI": [("column-1", "abv"), ("column-2", "abv")]})
     found = contents(read(lines("time,Kolonne,tag,value", "{t},column-2,AI,1{n}.5"), layout))
     assert found == {"column-2": {"abv": A, "level": [None] * 3}}
 

@@ -20,7 +20,7 @@ from stillwatch.demo.plant.tags import (
     WEAR_CLEAN,
     WEAR_LIMIT,
     WEAR_SENSOR,
-    Tag,
+    Instrument,
     row,
 )
 
@@ -39,10 +39,10 @@ __all__ = [
     "Fault",
     "FaultKind",
     "Fouling",
+    "Instrument",
     "Recording",
     "Scenario",
     "Stop",
-    "Tag",
     "row",
     "simulate",
 ]

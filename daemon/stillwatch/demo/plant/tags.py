@@ -7,7 +7,7 @@ ROWS_PER_DAY = 1440
 
 
 @dataclass(frozen=True)
-class Tag:
+class Instrument:
     label: str
     unit: str
     nominal: float
@@ -17,13 +17,13 @@ class Tag:
 
 
 TAGS = {
-    "abv": Tag("Alcohol content", "% vol", 94.6, 0.25, 88.0, 2),
-    "level": Tag("Sump level", "%", 61.5, 2.5, 25.0, 1),
-    "t_in": Tag("Inlet temperature", "°C", 88.0, 1.2, 45.0, 1),
-    "t_out": Tag("Outlet temperature", "°C", 104.5, 0.6, 70.0, 2),
-    "p_vapor": Tag("Vapour pressure", "kPa", 135.0, 1.5, 101.3, 1),
-    "feed_flow": Tag("Feed flow", "m³/h", 40.0, 0.2, 0.0, 1),
-    "abv_setpoint": Tag("Alcohol set-point", "% vol", 94.6, 0.0, 94.6, 1),
+    "abv": Instrument("Alcohol content", "% vol", 94.6, 0.25, 88.0, 2),
+    "level": Instrument("Sump level", "%", 61.5, 2.5, 25.0, 1),
+    "t_in": Instrument("Inlet temperature", "°C", 88.0, 1.2, 45.0, 1),
+    "t_out": Instrument("Outlet temperature", "°C", 104.5, 0.6, 70.0, 2),
+    "p_vapor": Instrument("Vapour pressure", "kPa", 135.0, 1.5, 101.3, 1),
+    "feed_flow": Instrument("Feed flow", "m³/h", 40.0, 0.2, 0.0, 1),
+    "abv_setpoint": Instrument("Alcohol set-point", "% vol", 94.6, 0.0, 94.6, 1),
 }
 SENSORS = ("abv", "level", "t_in", "t_out", "p_vapor")
 CONDITIONS = ("feed_flow", "abv_setpoint")

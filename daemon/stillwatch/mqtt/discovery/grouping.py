@@ -7,7 +7,7 @@ from itertools import takewhile
 from statistics import median
 
 from stillwatch.config.groups import MAX_TAGS, MAX_UNITS
-from stillwatch.mqtt.discovery.survey import Series
+from stillwatch.mqtt.discovery.survey import TagSeries
 from stillwatch.mqtt.discovery.twins import Guess
 from stillwatch_engine.settings import DAY, HOUR
 
@@ -20,11 +20,11 @@ _CONDITION = re.compile(r"feed|set.?point|ambient|(?<![a-z])sp(?![a-z])", re.I)
 @dataclass
 class GroupGuess:
     name: str
-    units: dict[str, dict[str, list[Series]]]  # the series heard for each tag of each unit
+    units: dict[str, dict[str, list[TagSeries]]]  # the series heard for each tag of each unit
     roles: dict[str, list[str]] = field(default_factory=dict)  # sensors, conditions and states
     left_out: int = 0
 
-    def heard(self, tag: str) -> list[Series]:
+    def heard(self, tag: str) -> list[TagSeries]:
         return [series for tags in self.units.values() for series in tags.get(tag, ())]
 
     @property
@@ -40,7 +40,7 @@ class GroupGuess:
 
 def guess_groups(guesses: list[Guess]) -> list[GroupGuess]:
     """Twins are units that have most of their tags in common. Makes the guesses' names valid."""
-    units: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    units: dict[str, dict[str, list[TagSeries]]] = defaultdict(lambda: defaultdict(list))
     for guess in guesses:
         guess.unit, guess.sensor = _valid(guess.unit), _valid(guess.sensor)
         units[guess.unit][guess.sensor].append(guess.address.series)

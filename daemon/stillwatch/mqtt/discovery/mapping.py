@@ -14,7 +14,7 @@ from stillwatch.config import Config
 from stillwatch.config.patterns import ANY, literal
 from stillwatch.config.sources import Source
 from stillwatch.mqtt.discovery.grouping import GroupGuess
-from stillwatch.mqtt.discovery.survey import Series, Survey
+from stillwatch.mqtt.discovery.survey import Survey, TagSeries
 from stillwatch.mqtt.discovery.twins import Guess, Slot
 from stillwatch.mqtt.payloads.points import VALUE
 from stillwatch.mqtt.payloads.routing import Router
@@ -24,7 +24,7 @@ from stillwatch.mqtt.payloads.siemens import metadata_filter
 @dataclass
 class SourceGuess:
     keys: dict[str, Any]  # as they stand in the config
-    heard: list[Series] = field(default_factory=list)
+    heard: list[TagSeries] = field(default_factory=list)
 
 
 def guess_sources(
@@ -40,7 +40,7 @@ def guess_sources(
         time_keys[series.topic.partition("/")[0]].add(series.time_key)
 
     by_pattern: dict[str, SourceGuess] = {}
-    patterned: dict[Series, SourceGuess] = {}
+    patterned: dict[TagSeries, SourceGuess] = {}
     for guess in guesses:
         series = guess.address.series
         alone = len(time_keys[series.topic.partition("/")[0]]) == 1
@@ -133,7 +133,7 @@ def _by_table(survey: Survey, guesses: list[Guess]) -> SourceGuess:
     return SourceGuess(keys | _for_shape(survey, heard[0]), heard)
 
 
-def _for_shape(survey: Survey, series: Series) -> dict[str, Any]:
+def _for_shape(survey: Survey, series: TagSeries) -> dict[str, Any]:
     if series.time_key:
         return {"layout": {"time": series.time_key}}
     if metadata := survey.metadata_topics.get(series.topic):

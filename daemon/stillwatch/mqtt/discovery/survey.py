@@ -50,7 +50,7 @@ _SERIAL = re.compile(r"[0-9a-f-]{16,}|\d{5,}", re.I)  # the id of a message, not
 
 
 @dataclass(eq=False, slots=True)
-class Series:
+class TagSeries:
     """The values of one tag."""
 
     topic: str
@@ -74,7 +74,7 @@ class Series:
 
 class Survey:
     def __init__(self, zone: tzinfo, rebirth: bool = False) -> None:
-        self.series: dict[tuple[Any, ...], Series] = {}
+        self.series: dict[tuple[Any, ...], TagSeries] = {}
         self.messages = 0
         self.left_out = 0  # values past the limits
         self.heard_twice = False
@@ -129,7 +129,7 @@ class Survey:
             if len(self.series) >= MAX_SERIES or len(ascii(key)) > MAX_NAME:
                 self.left_out += 1
                 return True
-            series = self.series[key] = Series(*key, format, time_key)
+            series = self.series[key] = TagSeries(*key, format, time_key)
         series.live += not old
         self.heard_twice |= series.live > 1
         if value[0] is None:

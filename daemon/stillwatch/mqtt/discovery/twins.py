@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stillwatch.mqtt.discovery.survey import SINGLE, Series
+from stillwatch.mqtt.discovery.survey import SINGLE, TagSeries
 
 Slot = tuple[str, Any]  # ("topic", 1), ("label", "unit") or ("part", 0)
 SEPARATOR = re.compile(r"([./\\:]+)")
@@ -41,7 +41,7 @@ _INSIDE = (
 
 
 class Address:
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: TagSeries) -> None:
         self.series = series
         self.pieces = SEPARATOR.split(series.name) if series.name else []
         topic = [(("topic", at), level) for at, level in enumerate(series.topic.split("/"))]
@@ -85,7 +85,7 @@ class Guess:
     varied: frozenset[Slot]  # the slots that differ among its relatives
 
 
-def guess_names(heard: Sequence[Series]) -> list[Guess]:
+def guess_names(heard: Sequence[TagSeries]) -> list[Guess]:
     guesses: list[Guess] = []
     for family in _families(heard):
         for attempt in range(MOST_ROUNDS):
@@ -98,9 +98,9 @@ def guess_names(heard: Sequence[Series]) -> list[Guess]:
     return sorted(guesses, key=lambda guess: order[guess.address.series])
 
 
-def _families(heard: Sequence[Series]) -> Iterator[list[Address]]:
+def _families(heard: Sequence[TagSeries]) -> Iterator[list[Address]]:
     """Series of one shape under one root, or under roots with the same things below them."""
-    by_root: dict[tuple[Any, ...], list[Series]] = defaultdict(list)
+    by_root: dict[tuple[Any, ...], list[TagSeries]] = defaultdict(list)
     for series in heard:
         shape = "single" if series.format in SINGLE else series.format
         by_root[shape, series.topic.partition("/")[0]].append(series)

@@ -28,7 +28,7 @@ class _Connection(msgspec.Struct, rename="camel"):
     data_points: list[_Collection] = []
 
 
-class _Names(msgspec.Struct):
+class _Metadata(msgspec.Struct):
     """Of one data topic. Ids are unique only within a connection, and can change."""
 
     connection: str = ""
@@ -59,7 +59,7 @@ def is_metadata(message: dict[str, Any]) -> bool:
 class Siemens:
     def __init__(self, memory: Memory, problems: Problems, wanted: Wanted) -> None:
         self._memory, self._problems, self._wanted = memory, problems, wanted
-        self._names = dict(memory.recall(_KEY, _Names))
+        self._names = dict(memory.recall(_KEY, _Metadata))
 
     def learn(self, batch: Batch, message: dict[str, Any]) -> Parsed:
         try:
@@ -72,16 +72,18 @@ class Siemens:
             for collection in connection.data_points:
                 by_id = {str(tag.id): tag.name for tag in collection.data_point_definitions}
                 if len(collection.topic) <= MAX_TOPIC:
-                    self._keep(batch, collection.topic, _Names(connection.name[:MAX_NAME], by_id))
+                    self._keep(
+                        batch, collection.topic, _Metadata(connection.name[:MAX_NAME], by_id)
+                    )
         return Parsed("siemens", [], notice=True)
 
-    def _keep(self, batch: Batch, topic: str, names: _Names) -> None:
+    def _keep(self, batch: Batch, topic: str, names: _Metadata) -> None:
         scopes = ({"device": names.connection},)
         wanted = any(self._wanted(topic, scopes, name) for name in names.by_id.values())
         if not self._memory.keep(batch, _KEY + topic, names, wanted):
             if topic not in self._names:
                 return
-            names = _Names()  # no names are better than outdated ones
+            names = _Metadata()  # no names are better than outdated ones
             self._memory.keep(batch, _KEY + topic, names, wanted)
         self._names[topic] = names
         self._problems.clear(topic)
@@ -89,7 +91,7 @@ class Siemens:
     def name(self, topic: str, parsed: Parsed, now: float) -> None:
         """Replaces the ids of a data message by names."""
         self._problems.sweep(now)
-        names, sent = self._names.get(topic) or _Names(), parsed.points
+        names, sent = self._names.get(topic) or _Metadata(), parsed.points
         scopes = ({"device": names.connection},)
         parsed.points = [
             (scopes, names.by_id[key], time, value)

@@ -3,7 +3,7 @@
 from stillwatch.history.model import History
 from stillwatch.model.times import MICRO
 from stillwatch.reports import charts
-from stillwatch.reports.compare.summary import Summary
+from stillwatch.reports.compare.summary import CompareSummary
 from stillwatch.reports.rendering import render_report
 from stillwatch.reports.thinning import thin
 from stillwatch_engine.markov.dendrogram import Branch
@@ -11,7 +11,7 @@ from stillwatch_engine.markov.dendrogram import Branch
 _TONES = {"alike": "", "levels_differ": "info", "changed_together": "info"}
 
 
-def render_compare(summary: Summary, history: History, timezone: str) -> str:
+def render_compare(summary: CompareSummary, history: History, timezone: str) -> str:
     colours = {unit.name: charts.colour(number) for number, unit in enumerate(history.units)}
     return render_report(
         "compare.html",
@@ -26,7 +26,7 @@ def render_compare(summary: Summary, history: History, timezone: str) -> str:
     )
 
 
-def _dendrogram(summary: Summary, colours: dict[str, str]) -> charts.Figure:
+def _dendrogram(summary: CompareSummary, colours: dict[str, str]) -> charts.Figure:
     tree = summary.dendrogram
     traces = []
 
@@ -56,7 +56,9 @@ def _dendrogram(summary: Summary, colours: dict[str, str]) -> charts.Figure:
     )
 
 
-def _trend(name: str, summary: Summary, history: History, colours: dict[str, str]) -> charts.Figure:
+def _trend(
+    name: str, summary: CompareSummary, history: History, colours: dict[str, str]
+) -> charts.Figure:
     traces = []
     for unit in history.units:
         seconds, values = unit.times / MICRO, unit.values[:, unit.tags.index(name)]

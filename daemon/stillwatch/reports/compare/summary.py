@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from stillwatch.history.model import History
-from stillwatch.text.conclusion import Verdict, differs, judge
+from stillwatch.text.conclusion import Conclusion, differs, judge
 from stillwatch.text.differences import crossing_words
 from stillwatch_engine.markov.dendrogram import Branch
 from stillwatch_engine.markov.study import Pair, Portion, Study
@@ -51,8 +51,8 @@ class PairSummary:
 
 
 @dataclass(frozen=True)
-class Summary:
-    verdict: Verdict
+class CompareSummary:
+    verdict: Conclusion
     sensors: list[str]  # that form the symbols
     left_out: dict[str, str]
     alpha: float
@@ -81,9 +81,9 @@ class Summary:
         return crossing_words(sensor.crossings, self.period)
 
 
-def summarise(study: Study, history: History) -> Summary:
+def summarise(study: Study, history: History) -> CompareSummary:
     tags, period = history.units[0].tags, history.period if history.timed else None
-    return Summary(
+    return CompareSummary(
         verdict=judge(study, tags, period),
         sensors=[tags[sensor] for sensor in study.sensors],
         left_out={tags[sensor]: reason for sensor, reason in study.left_out.items()},

@@ -2,7 +2,7 @@
 
 from rich.table import Table
 
-from stillwatch.reports.compare.summary import PairSummary, Summary
+from stillwatch.reports.compare.summary import CompareSummary, PairSummary
 from stillwatch.reports.console import bullets, make_console, plain, table
 from stillwatch_engine.markov.dendrogram import Branch
 
@@ -10,7 +10,7 @@ _DENDROGRAM_WIDTH = 40
 _ACROSS = 6  # samples side by side in one table
 
 
-def show(summary: Summary) -> None:
+def show(summary: CompareSummary) -> None:
     console = make_console()
 
     def section(title: str, *parts: Table | str) -> None:
@@ -29,7 +29,7 @@ def show(summary: Summary) -> None:
     console.print(bullets(verdict.cautions), style="dim")
 
 
-def dendrogram_lines(summary: Summary) -> list[str]:
+def dendrogram_lines(summary: CompareSummary) -> list[str]:
     """The tree on its side, with branches as long as their d_α, above a scale."""
     tree = summary.dendrogram
     canvas = [[" "] * (_DENDROGRAM_WIDTH + 2 * len(tree.leaves)) for _ in tree.leaves]
@@ -55,7 +55,7 @@ def dendrogram_lines(summary: Summary) -> list[str]:
     return [*map(str.rstrip, rows), axis]
 
 
-def _samples(summary: Summary) -> Table:
+def _samples(summary: CompareSummary) -> Table:
     rows = [
         [
             name,
@@ -67,7 +67,7 @@ def _samples(summary: Summary) -> Table:
     return table(["Sample", "From (UTC)", "Rows", "Parts", "BIC", "Predicted"], rows)
 
 
-def _matrix(summary: Summary) -> list[Table]:
+def _matrix(summary: CompareSummary) -> list[Table]:
     def cell(pair: PairSummary | None) -> str:
         if pair is None:
             return "0 "
@@ -77,11 +77,11 @@ def _matrix(summary: Summary) -> list[Table]:
     return _by_sample("Sample", _numbered(summary), cells)
 
 
-def _numbered(summary: Summary) -> list[str]:
+def _numbered(summary: CompareSummary) -> list[str]:
     return [f"{number:<2} {it.name}" for number, it in enumerate(summary.samples, 1)]
 
 
-def _sensors(summary: Summary) -> list[Table]:
+def _sensors(summary: CompareSummary) -> list[Table]:
     cells = [
         [
             f"{sensor.median:.5g}\n{summary.crossing_words(sensor).removeprefix('every ')}"

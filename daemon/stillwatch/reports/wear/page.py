@@ -5,13 +5,13 @@ import numpy as np
 from stillwatch.history.wear_table import PathTable
 from stillwatch.reports import charts
 from stillwatch.reports.rendering import render_report
-from stillwatch.reports.wear.summary import Curves, Summary, most_urgent
+from stillwatch.reports.wear.summary import Curves, WearSummary, most_urgent
 from stillwatch.reports.wear.tables import cluster_rows, left_out, path_rows
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.settings import DAY
 from stillwatch_engine.wear.fan import fan
 from stillwatch_engine.wear.paths import Paths
-from stillwatch_engine.wear.study import Study
+from stillwatch_engine.wear.study import WearStudy
 
 _MOST_ROWS = 200
 _MOST_LINES = 300
@@ -21,7 +21,7 @@ _MOST_MAPS = 6
 _READINGS = 200  # drawn for a typical path
 
 
-def render_wear(summary: Summary, table: PathTable, found: Study) -> str:
+def render_wear(summary: WearSummary, table: PathTable, found: WearStudy) -> str:
     paths = table.paths.blocks(table.paths.typical_duration / _READINGS)[0]
     return render_report(
         "wear.html",
@@ -45,7 +45,7 @@ def _by_cluster(labels: Ints, most: int) -> list[tuple[str, str, Ints]]:
     return [(f"cluster {label}", charts.colour(label), own[::stride]) for label, own in groups]
 
 
-def _paths(summary: Summary, table: PathTable, paths: Paths, labels: Ints) -> charts.Figure:
+def _paths(summary: WearSummary, table: PathTable, paths: Paths, labels: Ints) -> charts.Figure:
     traces = []
     for name, colour, members in _by_cluster(labels, _MOST_LINES):
         x: list[Floats] = []
@@ -100,7 +100,7 @@ def _maps(table: PathTable, labels: Ints) -> list[charts.Figure]:
 
 
 def _fans(
-    summary: Summary, table: PathTable, paths: Paths, found: Study
+    summary: WearSummary, table: PathTable, paths: Paths, found: WearStudy
 ) -> list[tuple[str, charts.Figure]]:
     figures = []
     scale = DAY if table.dated else 1.0

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 from stillwatch.history.wear_table import PathTable
 from stillwatch.text import wear as words
 from stillwatch_engine.findings import Life
-from stillwatch_engine.wear.study import Study
+from stillwatch_engine.wear.study import WearStudy
 
 _FARTHEST = 365_000  # days; no calendar date is given beyond
 
@@ -39,7 +39,7 @@ class Curves(Struct):
     normalised_likelihood: list[float]
 
 
-class Summary(Struct):
+class WearSummary(Struct):
     clusters: list[Cluster]
     paths: list[WearPath]
     limit: float | None
@@ -51,7 +51,7 @@ class Summary(Struct):
     tuning: Curves | UnsetType = UNSET
 
 
-def summarise(table: PathTable, found: Study, limit: float | None) -> Summary:
+def summarise(table: PathTable, found: WearStudy, limit: float | None) -> WearSummary:
     clustering, labels = found.clustering, found.clustering.labels
     clusters = []
     for label, (shape, pace) in enumerate(
@@ -84,7 +84,7 @@ def summarise(table: PathTable, found: Study, limit: float | None) -> Summary:
                 due = datetime.fromtimestamp(0, UTC) + timedelta(days=end + life[1])
                 path.due = due.replace(microsecond=0)
     tuning = found.tuning
-    return Summary(
+    return WearSummary(
         clusters,
         paths,
         limit,
@@ -105,7 +105,7 @@ def summarise(table: PathTable, found: Study, limit: float | None) -> Summary:
     )
 
 
-def most_urgent(summary: Summary, most: int) -> list[int]:
+def most_urgent(summary: WearSummary, most: int) -> list[int]:
     """Positions of paths: those still running by their time left, then the others."""
 
     def urgency(at: int) -> float:

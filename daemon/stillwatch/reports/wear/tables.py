@@ -1,10 +1,10 @@
 """The two tables of a wear study, as text cells. The first row holds the headings."""
 
 from stillwatch.model.formatting import UNKNOWN, number
-from stillwatch.reports.wear.summary import Summary, most_urgent
+from stillwatch.reports.wear.summary import WearSummary, most_urgent
 
 
-def cluster_rows(summary: Summary) -> list[list[str]]:
+def cluster_rows(summary: WearSummary) -> list[list[str]]:
     names = max((list(cluster.covariates) for cluster in summary.clusters), key=len)
     change = "Fall" if summary.direction == "falling" else "Growth"
     growth = f"{change} per {summary.time_unit or 'unit of time'}"
@@ -21,7 +21,7 @@ def cluster_rows(summary: Summary) -> list[list[str]]:
     ]
 
 
-def path_rows(summary: Summary, most: int) -> list[list[str]]:
+def path_rows(summary: WearSummary, most: int) -> list[list[str]]:
     """The most urgent paths first."""
     unit = " (days)" if summary.time_unit else ""
     forecast = any(path.remaining_life for path in summary.paths)
@@ -39,6 +39,6 @@ def path_rows(summary: Summary, most: int) -> list[list[str]]:
     return rows
 
 
-def left_out(summary: Summary, most: int) -> list[str]:
+def left_out(summary: WearSummary, most: int) -> list[str]:
     more = len(summary.paths) - most
     return [f"{more:,} more paths are not listed; --json gives all."] if more > 0 else []

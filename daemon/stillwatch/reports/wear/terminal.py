@@ -1,13 +1,13 @@
 """A wear study for the terminal."""
 
 from stillwatch.reports.console import bullets, make_console, plain, table
-from stillwatch.reports.wear.summary import Summary
+from stillwatch.reports.wear.summary import WearSummary
 from stillwatch.reports.wear.tables import cluster_rows, left_out, path_rows
 
 _MOST_PATHS = 50
 
 
-def show(summary: Summary) -> None:
+def show(summary: WearSummary) -> None:
     console = make_console()
     for headings, *rows in (cluster_rows(summary), path_rows(summary, _MOST_PATHS)):
         console.print(table(headings, rows), "")

@@ -1,4 +1,4 @@
-"""Keeps the findings in step with the windows, so that one fault is one alert.
+"""Keeps the findings in step with the charts, so that one fault is one alert.
 
 A sensor stays with the finding that named it until all its series are calm. What follows from a
 fault is named with it, or much later; a fault of its own, on any sensor, is named at once.
@@ -10,13 +10,13 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools
 from stillwatch_engine.drift import evidence
-from stillwatch_engine.drift.cases import Case, Cases
+from stillwatch_engine.drift.chart_state import ChartState
 from stillwatch_engine.drift.episodes import Episodes
+from stillwatch_engine.drift.ewma import ONSET, STEADY, KnownFaults
+from stillwatch_engine.drift.hypotheses import SUPPORT, find_hypotheses
 from stillwatch_engine.drift.layout import LEVEL, RELATION, layout_of
-from stillwatch_engine.drift.model import Model
-from stillwatch_engine.drift.moment import Moment
-from stillwatch_engine.drift.suspects import SUPPORT, find_suspects
-from stillwatch_engine.drift.windows import ONSET, STEADY, Watch
+from stillwatch_engine.drift.model import DriftModel
+from stillwatch_engine.drift.open_findings import OpenFinding, OpenFindings
 from stillwatch_engine.findings import Kind
 from stillwatch_engine.settings import DAY, Settings
 
@@ -28,8 +28,8 @@ LONGEST_CLEANING = 2 * DAY  # for which a unit may carry its stopped twin's load
 
 
 @dataclass
-class Blame:
-    cases: Cases = field(default_factory=Cases)
+class Isolation:
+    open_findings: OpenFindings = field(default_factory=OpenFindings)
     episodes: Episodes = field(default_factory=Episodes)
     # Counts of rows: since when something has been open, since when twins have differed without a
     # culprit, and when to look again.
@@ -37,17 +37,17 @@ class Blame:
     apart: int | None = None
     wake: int | None = None
 
-    def review(self, now: Moment, clock: int) -> None:
+    def review(self, now: ChartState, clock: int) -> None:
         """To be called whenever a series turns or steps, and at the row ``wake``."""
         waited = self.undecided is not None and clock - self.undecided >= SOON // 2
-        suspects = find_suspects(now, self.cases, waited)
-        waiting = [suspects.unclear, bool(suspects.apart), self._operate(now, clock)]
-        for (kind, unit), ranked in suspects.ranked.items():
+        hypotheses = find_hypotheses(now, self.open_findings, waited)
+        waiting = [hypotheses.unclear, bool(hypotheses.apart), self._operate(now, clock)]
+        for (kind, unit), ranked in hypotheses.ranked.items():
             label = None if unit is None else now.settings.units[unit]
-            waiting.append(self._charge(now, kind, label, ranked, clock))
-        self._differ(now, suspects.apart, clock)
-        self.release(now.settings, now.windows.over)
-        self.wake = self.episodes.review(now, self.cases, clock)
+            waiting.append(self._isolate(now, kind, label, ranked, clock))
+        self._differ(now, hypotheses.apart, clock)
+        self.release(now.settings, now.charts.over)
+        self.wake = self.episodes.review(now, self.open_findings, clock)
         self.undecided = _since(any(waiting), self.undecided, clock)
         if self.undecided is not None:
             nap = clock + min(1 + (clock - self.undecided) // 8, LONGEST_NAP)
@@ -55,64 +55,81 @@ class Blame:
 
     def release(self, settings: Settings, over: Bools) -> None:
         """Let go of the sensors whose series are calm."""
-        self.cases.acquit(lambda case, name: not self._stands(settings, over, case, name))
+        self.open_findings.withdraw(
+            lambda finding, name: not self._stands(settings, over, finding, name)
+        )
 
-    def watch(self, settings: Settings, model: Model) -> Watch:
+    def known_faults(self, settings: Settings, model: DriftModel) -> KnownFaults:
         """A named sensor's error reaches other series, and is no evidence there."""
         layout = layout_of(settings)
-        faulty, leaks, named = [np.zeros(0, np.int64)], [model.leaks[0, :0]], [layout.own[0, 0, :0]]
+        faulty, named = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        leaks = [np.zeros((0, layout.series), np.float32)]
         kept = np.zeros(layout.series, bool)
-        for case in self.cases.open:
-            if case.kind not in ("drift", "shared_cause"):
+        for finding in self.open_findings.open:
+            if finding.kind not in ("drift", "shared_cause"):
                 continue
-            sensors = [settings.sensors.index(name) for name in case.evidence]
+            sensors = [settings.sensors.index(name) for name in finding.evidence]
             for unit, label in enumerate(settings.units):
-                blocks = [layout.own[unit]] if case.unit in (None, label) else []
-                if case.unit == label:
+                blocks = [layout.own[unit]] if finding.unit in (None, label) else []
+                if finding.unit == label:
                     blocks += [layout.between[pair] for pair in layout.twins[unit].values()]
                     named.append(layout.own[unit, LEVEL, sensors])
-                for views in blocks:  # each has its own measure of the error
-                    others = np.delete(views, sensors, axis=1)
-                    leak = model.unlike[unit, sensors] * (case.unit is None)
-                    leak[:, others] = model.leaks[unit, sensors][:, others]
-                    kept[views[:, sensors]] |= case.unit is not None
-                    faulty.append(views[RELATION, sensors])
+                for block in blocks:  # each has its own measure of the error
+                    others = np.delete(block, sensors, axis=1)
+                    leak = np.zeros((len(sensors), layout.series), np.float32)
+                    if finding.unit is None:
+                        leak[:, layout.of_unit[unit]] = model.unlike[unit, sensors]
+                    leak[:, others] = model.leaks[unit, sensors][:, layout.places(unit, others)]
+                    kept[block[:, sensors]] |= finding.unit is not None
+                    faulty.append(block[RELATION, sensors])
                     leaks.append(leak)
-        return Watch(np.concatenate(faulty), np.concatenate(leaks), np.concatenate(named), kept)
+        return KnownFaults(
+            np.concatenate(faulty), np.concatenate(leaks), np.concatenate(named), kept
+        )
 
-    def _charge(
-        self, now: Moment, kind: Kind, label: str | None, ranked: dict[int, tuple[float, int]],
+    def _isolate(
+        self,
+        now: ChartState,
+        kind: Kind,
+        label: str | None,
+        ranked: dict[int, tuple[float, int]],
         clock: int,
-    ) -> bool:  # fmt: skip
+    ) -> bool:
         """Name the likeliest suspect, and what moved with it. True if some must wait."""
-        sensors, layout, windows = now.settings.sensors, now.layout, now.windows
-        case, known = self.cases.find(kind, label), self.cases.named(kind, label)
+        sensors, layout, charts = now.settings.sensors, now.layout, now.charts
+        finding, known = self.open_findings.find(kind, label), self.open_findings.named(kind, label)
         new = [s for s in ranked if sensors[s] not in known]
-        sudden = [s for s in new if case and now.abrupt(ranked[s][1], s) >= 1]
-        if case and not label:  # the rest of what a common cause has moved is no news
-            onsets = windows.clocks[ONSET, layout.own[:, LEVEL]].max(axis=0)
-            new = sudden = [s for s in sudden if now.index - onsets[s] < clock - case.named - SOON]
-        if not new or (case and clock - case.named < (SOON if sudden else LATER)):
+        sudden = [s for s in new if finding and now.abrupt(ranked[s][1], s) >= 1]
+        if finding and not label:  # the rest of what a common cause has moved is no news
+            onsets = charts.clocks[ONSET, layout.own[:, LEVEL]].max(axis=0)
+            new = sudden = [
+                s for s in sudden if now.index - onsets[s] < clock - finding.named - SOON
+            ]
+        if not new or (finding and clock - finding.named < (SOON if sudden else LATER)):
             return bool(new)
         top = max(sudden or new, key=ranked.__getitem__)
         unit = ranked[top][1]
         for sensor in top, *self._company(now, kind, unit, top, set(known)):
-            case = self.cases.name(
+            finding = self.open_findings.name(
                 kind, label, evidence.of_unit(now, unit, sensor, bool(label)), clock
             )
             series = layout.of_sensor(unit, sensor) if label else layout.own[unit, :, sensor]
-            windows.over[series] |= windows.score[series] >= SUPPORT
-            windows.smooth[STEADY, series] = 0
+            charts.over[series] |= charts.score[series] >= SUPPORT
+            charts.smooth[STEADY, series] = 0
         # What the named sensors have leaked into the others' relations is explained.
-        rest = [s for s, name in enumerate(sensors) if name not in self.cases.named(kind, label)]
+        rest = [
+            s for s, name in enumerate(sensors) if name not in self.open_findings.named(kind, label)
+        ]
         pairs = layout.between[list(layout.twins[unit].values())]
-        for views in (layout.own[unit], *pairs) if label else layout.own:
-            windows.acquit(views[RELATION:, rest])
-        if case and label:
-            case.twin_absent = not now.running[list(layout.twins[unit])].any()
+        for block in (layout.own[unit], *pairs) if label else layout.own:
+            charts.discard(block[RELATION:, rest])
+        if finding and label:
+            finding.twin_absent = not now.running[list(layout.twins[unit])].any()
         return len(new) > 1
 
-    def _company(self, now: Moment, kind: Kind, unit: int, top: int, known: set[str]) -> list[int]:
+    def _company(
+        self, now: ChartState, kind: Kind, unit: int, top: int, known: set[str]
+    ) -> list[int]:
         """The other sensors that have plainly moved too, and are in no finding yet."""
         least = max(SUPPORT, 0.2 * now.direct(unit, top))
         company = [
@@ -127,52 +144,54 @@ class Blame:
         ]
         return sorted(company, key=lambda sensor: -now.rank(unit, sensor))
 
-    def _differ(self, now: Moment, apart: list[tuple[int, int]], clock: int) -> None:
+    def _differ(self, now: ChartState, apart: list[tuple[int, int]], clock: int) -> None:
         self.apart = _since(bool(apart), self.apart, clock)
-        case = self.cases.find("twins_differ", None)
+        finding = self.open_findings.find("twins_differ", None)
         if self.apart is None or clock - self.apart < PATIENCE:
             return
-        if case and clock - case.named < LATER:
+        if finding and clock - finding.named < LATER:
             return
-        scores = now.windows.score[now.layout.between]
+        scores = now.charts.score[now.layout.between]
         for place, (pair, sensor) in enumerate(
             sorted(apart, key=lambda it: -scores[it[0], :, it[1]].sum())
         ):
-            known = now.settings.sensors[sensor] in self.cases.named("twins_differ", None)
+            known = now.settings.sensors[sensor] in self.open_findings.named("twins_differ", None)
             leaked = place > 0 and scores[pair, LEVEL, sensor] < SUPPORT
             if not (known or leaked) and now.running[list(now.layout.pairs[pair]), sensor].all():
-                self.cases.name("twins_differ", None, evidence.of_pair(now, pair, sensor), clock)
+                self.open_findings.name(
+                    "twins_differ", None, evidence.of_pair(now, pair, sensor), clock
+                )
 
-    def _operate(self, now: Moment, clock: int) -> bool:
+    def _operate(self, now: ChartState, clock: int) -> bool:
         """Name the conditions that are outside their range. True if some must wait."""
         settings, conditions, waiting = now.settings, now.layout.conditions, False
-        for unit, condition in np.argwhere(now.windows.over[conditions]).tolist():
+        for unit, condition in np.argwhere(now.charts.over[conditions]).tolist():
             label = settings.units[unit]
-            if settings.conditions[condition] in self.cases.named("operating_point", label):
+            if settings.conditions[condition] in self.open_findings.named("operating_point", label):
                 continue
-            lasted = now.index - now.windows.clocks[ONSET, conditions[unit, condition]]
+            lasted = now.index - now.charts.clocks[ONSET, conditions[unit, condition]]
             helping = now.stopped.any() and lasted * settings.period < LONGEST_CLEANING
-            if helping or now.windows.score[conditions[unit, condition]] < 1:
+            if helping or now.charts.score[conditions[unit, condition]] < 1:
                 waiting = True
             else:
                 outside = evidence.of_condition(now, unit, condition)
-                self.cases.name("operating_point", label, outside, clock)
+                self.open_findings.name("operating_point", label, outside, clock)
         return waiting
 
-    def _stands(self, settings: Settings, over: Bools, case: Case, name: str) -> bool:
+    def _stands(self, settings: Settings, over: Bools, finding: OpenFinding, name: str) -> bool:
         layout = layout_of(settings)
-        unit = 0 if case.unit is None else settings.units.index(case.unit)
-        if case.kind == "sensor":
+        unit = 0 if finding.unit is None else settings.units.index(finding.unit)
+        if finding.kind == "sensor":
             return True
-        if case.kind == "operating_point":
+        if finding.kind == "operating_point":
             return bool(over[layout.conditions[unit, settings.conditions.index(name)]])
         sensor = settings.sensors.index(name)
-        free = np.array([name not in self.cases.named("drift", u) for u in settings.units])
-        if case.kind == "drift":  # a twin that has plainly moved explains the difference
+        free = np.array([name not in self.open_findings.named("drift", u) for u in settings.units])
+        if finding.kind == "drift":  # a twin that has plainly moved explains the difference
             moved = np.asarray(over[layout.own[:, :, sensor]].any(axis=1))
             pairs = [p for twin, p in layout.twins[unit].items() if free[twin] or not moved[twin]]
             return bool(moved[unit] or over[layout.between[pairs, :, sensor]].any())
-        if case.kind == "shared_cause":
+        if finding.kind == "shared_cause":
             return bool(over[layout.own[free, :, sensor]].any())
         return any(
             over[series].any() and free[list(pair)].all()

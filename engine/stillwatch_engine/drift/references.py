@@ -14,16 +14,16 @@ from stillwatch_engine.settings import Settings
 
 
 @dataclass
-class Library:
-    references: list[Reference]
+class References:
+    units: list[Reference]
 
     @classmethod
-    def create(cls, settings: Settings) -> "Library":
+    def create(cls, settings: Settings) -> "References":
         sizes = len(settings.sensors), layout_of(settings).channels
         return cls([Reference.create(*sizes) for _ in settings.units])
 
     def learners(self) -> list[int]:
-        return [u for u, ref in enumerate(self.references) if not ref.stretches.done.all()]
+        return [u for u, ref in enumerate(self.units) if not ref.stretches.done.all()]
 
     def begin(self, settings: Settings, rows: Observations, unheard: Bools) -> int:
         """How many of ``rows`` can be taken before a reference is complete or must be begun.
@@ -31,7 +31,7 @@ class Library:
         A sensor that was ``unheard`` [U, S] in its stretch begins another at its first reading.
         """
         count = len(rows)
-        for unit, reference in enumerate(self.references):
+        for unit, reference in enumerate(self.units):
             stretches = reference.stretches
             if (waiting := unheard[unit] & stretches.done).any():
                 heard = rows.fresh[:, unit] & rows.active[:, unit, None] & waiting
@@ -48,7 +48,7 @@ class Library:
     ) -> None:
         """Keep each unit's rows in which it or one of its twins is learning."""
         learners, twins = self.learners(), layout_of(settings).twins
-        for unit, reference in enumerate(self.references):
+        for unit, reference in enumerate(self.units):
             taught = [u for u in learners if u == unit or u in twins[unit]]
             rows = live[:, unit] & active[:, taught].any(axis=1)
             reference.record(index[rows], values[rows, unit], settings.learn)
@@ -58,7 +58,7 @@ class Library:
     def finish(self, settings: Settings) -> bool:
         """Close the stretches that are long enough. True if there were any."""
         finished = False
-        for reference in self.references:
+        for reference in self.units:
             complete = ~reference.stretches.done & (reference.stretches.rows >= settings.learn)
             reference.stretches.done |= complete
             finished |= bool(complete.any())
@@ -67,7 +67,7 @@ class Library:
     def relearn(
         self, settings: Settings, unit: int, sensors: Bools, history: Observations | None
     ) -> None:
-        reference = self.references[unit]
+        reference = self.units[unit]
         if history is not None:
             history = history[history.active[:, unit]][-settings.learn :]
             found = int(history.fresh[:, unit, sensors].any(axis=1).sum())
@@ -86,13 +86,13 @@ class Library:
         live = history.active & history.fresh.any(axis=2)
         for other in unit, *layout_of(settings).twins[unit]:
             rows = live[:, other]
-            self.references[other].record(history.index[rows], values[rows, other], settings.learn)
+            self.units[other].record(history.index[rows], values[rows, other], settings.learn)
         reference.stretches.extend(sensors, history.index)
         reference.stretches.done[sensors] = True
 
     def undo(self, unit: int) -> Bools | None:
         """Go back to before the last `relearn`. Returns the sensors that this changes."""
-        reference = self.references[unit]
+        reference = self.units[unit]
         if not reference.undo:
             return None
         newer, older = reference.stretches, reference.undo.pop()
@@ -102,7 +102,7 @@ class Library:
 
     def tidy(self) -> None:
         """Drop the rows that no stretch needs any more."""
-        every = [s for ref in self.references for s in (ref.stretches, *ref.undo)]
+        every = [s for ref in self.units for s in (ref.stretches, *ref.undo)]
         spans = set().union(*(stretches.spans() for stretches in every))
-        for reference in self.references:
+        for reference in self.units:
             reference.tidy(spans)

@@ -21,7 +21,7 @@ _TOTAL = re.compile(
 
 
 @dataclass
-class Grid:
+class Cells:
     label: str  # the file, for messages
     frame: pl.DataFrame  # text, except for the typed columns of Parquet
     lines: Ints  # each row's number in the file
@@ -44,7 +44,7 @@ def skip_note(count: int, why: str, first: str) -> str:
     return f"Skipped {counted(count, 'row')} {why} ({'first at ' if count > 1 else ''}{first})."
 
 
-def tidy(grid: Grid, header: Header) -> Grid:
+def tidy(grid: Cells, header: Header) -> Cells:
     """Names the columns of a grid of text, and drops what is no data."""
     grid.notes.extend(header.notes)
     _drop_blank_rows(grid)
@@ -74,7 +74,7 @@ def tidy(grid: Grid, header: Header) -> Grid:
     return grid
 
 
-def _drop_blank_rows(grid: Grid) -> None:
+def _drop_blank_rows(grid: Cells) -> None:
     frame = grid.frame
     # Only a row that is blank in the fullest column can be blank throughout.
     fullest = min(frame, key=pl.Series.null_count)
@@ -89,7 +89,7 @@ def _drop_blank_rows(grid: Grid) -> None:
         )
 
 
-def _drop_repeated_headers(grid: Grid, header: Header) -> None:
+def _drop_repeated_headers(grid: Cells, header: Header) -> None:
     cells = [cell.strip() for cell in header.cells[: grid.frame.width]]
     names = {cell for cell in cells if cell and not is_datum(cell)}
     if not names:
@@ -110,7 +110,7 @@ def _drop_repeated_headers(grid: Grid, header: Header) -> None:
     grid.drop(np.array(repeats, dtype=np.int64), "repeating the header")
 
 
-def _drop_footer(grid: Grid) -> None:
+def _drop_footer(grid: Cells) -> None:
     end = grid.frame.height
     for row in reversed(grid.frame.tail(_FOOTER_ROWS).rows()):
         cells = [cell.strip() for cell in row if cell and cell.strip()] or [""]

@@ -16,7 +16,7 @@ RUN_DOWN = 10  # rows before a stop in which the unit may already be winding dow
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSet:
     index: Ints  # [n]
     inputs: Floats  # [channels, TAPS, n]
     seen: Singles  # [n, channels]
@@ -24,7 +24,9 @@ class Sample:
     varies: Bools  # [channels] known and not constant
 
     @classmethod
-    def of(cls, settings: Settings, index: Ints, values: Singles, profile: Profile) -> "Sample":
+    def of(
+        cls, settings: Settings, index: Ints, values: Singles, profile: Profile
+    ) -> "TrainingSet":
         """``profile`` is that of this unit alone."""
         sensors, rows = len(settings.sensors), len(index)
         table, every = values.astype(float)[:, None], np.ones((rows, 1), bool)
@@ -43,13 +45,13 @@ class Sample:
         stops = np.flatnonzero(np.diff(index) > max(settings.settle, RUN_DOWN))
         return whole.without(np.isin(np.arange(rows), stops[:, None] - np.arange(RUN_DOWN)))
 
-    def without(self, rows: Bools) -> "Sample":
+    def without(self, rows: Bools) -> "TrainingSet":
         """The same, less some rows, unless that leaves too few."""
         return self[~rows] if 0 < rows.sum() <= len(rows) // 4 else self
 
-    def __getitem__(self, rows: Bools | Ints) -> "Sample":
+    def __getitem__(self, rows: Bools | Ints) -> "TrainingSet":
         inputs = self.inputs[..., rows]
-        return Sample(self.index[rows], inputs, self.seen[rows], self.known, self.varies)
+        return TrainingSet(self.index[rows], inputs, self.seen[rows], self.known, self.varies)
 
     @property
     def columns(self) -> Floats:

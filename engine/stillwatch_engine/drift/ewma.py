@@ -1,4 +1,4 @@
-"""Exponentially weighted windows over four aspects of every residual.
+"""EWMA charts of four statistics of every residual.
 
 =====  ==========================================================  =====================
 shift  the residual                                                bias, creep
@@ -7,8 +7,8 @@ noise  the size of its change from one reading to the next         a failing tra
 swing  the size of its band-passed part                            an oscillating valve
 =====  ==========================================================  =====================
 
-Each window is kept as a share of its alert line. A long window rests while a shorter one of the
-same aspect is over its line, so that a gross fault is forgotten as soon as it ends.
+Each chart is kept as a share of its control limit. A long chart rests while a shorter one of the
+same statistic is over its limit, so that a gross fault is forgotten as soon as it ends.
 """
 
 from dataclasses import dataclass
@@ -17,61 +17,63 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints, Singles
 from stillwatch_engine.compiled import compiled
-from stillwatch_engine.drift.layout import ASPECTS, WINDOWS
-from stillwatch_engine.drift.lines import Lines, Residuals
+from stillwatch_engine.drift.layout import STATISTICS, TIME_CONSTANTS
+from stillwatch_engine.drift.limits import ControlLimits, Residuals
 
 # The status of a reading: of a stopped unit, no evidence, evidence, after a gap, after a cleaning.
 STOPPED, UNSEEN, SEEN, RESUMED, CLEANED = range(-1, 4)
 QUIET, RELEASE = 0.35, 0.65  # scores: no sign of a fault yet, and no longer one
 SHORTEST_CALM, LONGEST_CALM = 10, 240  # readings under RELEASE that end an excursion
-USED = ((0, 5), (0, 2), (1, 5), (2, 5))  # the range of windows that each aspect has
+USED = ((0, 5), (0, 2), (1, 5), (2, 5))  # the range of charts that each statistic has
 
 # Rows of ``smooth``: the residual's last value and running means, and what times them. FORCE is
-# the shortest window of shift or step without its cap, and FOULING the part that wear explains.
+# the shortest chart of shift or step without its cap, and FOULING the part that wear explains.
 # STEADY counts readings since the last step, and is -1 on the row of one that is news.
 PREVIOUS, FAST, MEDIUM, BASELINE, COUNT, HELD, FORCE = range(7)
 FOULING, FOLLOWED, FAULT, WAITED, TAKEN, YOUNG, PEAK, STEADY = range(7, 15)
 # Rows of ``clocks``: readings towards a turn, readings in excursions, and two indices.
 STREAK, AGE, ONSET, ENDED = range(4)
-# Rows of a loop's ``work``, after the aspects.
+# Rows of a loop's ``work``, after the statistics.
 WEIGHT, STATUS, PENDING, SOUND, OPEN, LASTING, PASSING = range(4, 11)
 
 _single = np.float32
-RATES = 1 / np.array(WINDOWS, _single)
-# The most that one reading counts for, in lines. No lone reading decides, nor a lone swing.
-CAPS = np.array([[1.5 * (w / 2) ** 0.5] * 3 + [max(w**0.5 / 3.5, 3)] for w in WINDOWS], _single)
+RATES = 1 / np.array(TIME_CONSTANTS, _single)
+# The most that one reading counts for, in limits. No lone reading decides, nor a lone swing.
+CAPS = np.array(
+    [[1.5 * (w / 2) ** 0.5] * 3 + [max(w**0.5 / 3.5, 3)] for w in TIME_CONSTANTS], _single
+)
 ZERO, HALF, ONE, TINY = (_single(x) for x in (0, 0.5, 1, 1e-20))
 FAST_RATE, MEDIUM_RATE = _single(1 / 3), _single(1 / 20)
-RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the line
+RELUCTANT_RATE = _single(1 / 400)  # of the baseline while its series is over the limit
 LEAP = _single(3)  # normal bands by which a reading must differ from the last to be a glitch
-SURE = _single(2)  # lines
+SURE = _single(2)  # limits
 STILL = _single(8)  # readings without a step after which the next one is news
 WARM = _single(24)  # readings before a baseline is trusted
 
 
 @dataclass(frozen=True)
-class Watch:
-    """What the standing findings ask of the windows."""
+class KnownFaults:
+    """What the standing findings ask of the charts."""
 
-    faulty: Ints  # [F] series whose size widens the lines of others,
+    faulty: Ints  # [F] series whose size widens the limits of others,
     leaks: Singles  # [F, N] by these factors
     named: Ints  # series in which a further step is to be reported
     kept: Bools  # [N] measures a blamed sensor, whose fault is not to be taken for fouling
 
 
 @dataclass
-class Windows:
-    shares: Singles  # [windows, ASPECTS, N]
+class Charts:
+    shares: Singles  # [charts, STATISTICS, N]
     smooth: Singles  # [15, N]
     score: Singles  # [N] the largest share
-    over: Bools  # [N] crossed the line, and not yet calm again
+    over: Bools  # [N] crossed the limit, and not yet calm again
     clocks: Floats  # [4, N]
-    slack: Singles  # [2, N] at the last row, of shift and of the other aspects
+    inflation: Singles  # [2, N] at the last row, of shift and of the other statistics
 
     @classmethod
-    def create(cls, series: int) -> "Windows":
+    def create(cls, series: int) -> "Charts":
         return cls(
-            np.zeros((len(WINDOWS), ASPECTS, series), _single),
+            np.zeros((len(TIME_CONSTANTS), STATISTICS, series), _single),
             np.zeros((STEADY + 1, series), _single),
             np.zeros(series, _single),
             np.zeros(series, bool),
@@ -83,15 +85,22 @@ class Windows:
         for array in vars(self).values():
             array[..., series] = 0
 
-    def acquit(self, series: Ints) -> None:
+    def discard(self, series: Ints) -> None:
         """Drop the evidence, but not the sense of where the residuals are."""
         self.shares[..., series] = self.score[series] = self.over[series] = 0
         self.clocks[STREAK, series] = 0
 
     def advance(
-        self, rows: Residuals, start: int, end: int, lines: Lines, watch: Watch,
-        confirm: int, follow: float, scores: Singles,
-    ) -> tuple[int, bool]:  # fmt: skip
+        self,
+        rows: Residuals,
+        start: int,
+        end: int,
+        limits: ControlLimits,
+        faults: KnownFaults,
+        confirm: int,
+        follow: float,
+        scores: Singles,
+    ) -> tuple[int, bool]:
         """Take rows until a series turns or steps anew. Returns the next row, and whether one did.
 
         An excursion must last ``confirm`` readings, and fouling is followed at the rate
@@ -99,27 +108,56 @@ class Windows:
         """
         work = np.empty((PASSING + 1, len(self.score)), _single)
         turn = _advance(
-            start, end, rows.index, rows.values, rows.slack, rows.seen, rows.needs,
-            lines.line, lines.usual, lines.band, lines.grip, lines.wear,
-            watch.faulty, watch.leaks, watch.named, watch.kept, confirm, follow,
-            self.shares, self.smooth, self.score, self.over, self.clocks, work, scores,
-        )  # fmt: skip
-        self.slack[:] = work[LASTING:]
+            start,
+            end,
+            rows.index,
+            rows.values,
+            rows.inflation,
+            rows.seen,
+            rows.needs,
+            limits.limit,
+            limits.usual,
+            limits.band,
+            limits.grip,
+            limits.wear,
+            faults.faulty,
+            faults.leaks,
+            faults.named,
+            faults.kept,
+            confirm,
+            follow,
+            self.shares,
+            self.smooth,
+            self.score,
+            self.over,
+            self.clocks,
+            work,
+            scores,
+        )
+        self.inflation[:] = work[LASTING:]
         return turn
 
 
 def trace(residuals: Floats, seen: Singles, stride: int, follow: float) -> tuple[Singles, Singles]:
-    """Run the windows over a reference's residuals [N, n], whose status is ``seen`` [n, N].
+    """Run the charts over a reference's residuals [N, n], whose status is ``seen`` [n, N].
 
-    Returns their plain means [n // stride, windows, ASPECTS, N], and the last ``smooth``.
+    Returns their plain means [n // stride, charts, STATISTICS, N], and the last ``smooth``.
     """
     series, rows = residuals.shape
-    means = np.empty((rows // stride, len(WINDOWS), ASPECTS, series), _single)
-    state, work = Windows.create(series), np.zeros((PASSING + 1, series), _single)
+    means = np.empty((rows // stride, len(TIME_CONSTANTS), STATISTICS, series), _single)
+    state, work = Charts.create(series), np.zeros((PASSING + 1, series), _single)
     _trace(
-        np.ascontiguousarray(residuals.T, _single), np.ascontiguousarray(seen), stride, follow,
-        np.full_like(state.shares, 1e30), state.shares, state.smooth, state.over, work, means,
-    )  # fmt: skip
+        np.ascontiguousarray(residuals.T, _single),
+        np.ascontiguousarray(seen),
+        stride,
+        follow,
+        np.full_like(state.shares, 1e30),
+        state.shares,
+        state.smooth,
+        state.over,
+        work,
+        means,
+    )
     return means, state.smooth
 
 
@@ -129,7 +167,7 @@ def _follow(
     smooth: Singles,
     over: Bools,
     kept: Bools,
-    line: Singles,
+    limit: Singles,
     wear: Singles,
     follow: float,
 ) -> None:
@@ -140,7 +178,10 @@ def _follow(
     is YOUNG: it may be the end of a fault that a cleaning hid.
     """
     for i in range(len(wear)):
-        x, clear = work[0, i] - smooth[FOULING, i], min(line[1, 0, i], line[2, 0, i], line[3, 0, i])
+        x, clear = (
+            work[0, i] - smooth[FOULING, i],
+            min(limit[1, 0, i], limit[2, 0, i], limit[3, 0, i]),
+        )
         fault, trust = (
             ZERO,
             (clear / (clear + work[LASTING, i])) ** 2 + TINY if clear < np.inf else ONE,
@@ -156,7 +197,7 @@ def _follow(
             changing = abs(change) > min(clear, HALF * abs(fault)) and smooth[FOLLOWED, i] > WARM
             smooth[FAULT, i] += changing * trust * change / _single(64)
             # A kept size confirms itself, so one that no unit is blamed for must be beyond doubt.
-            small = abs(fault) < min(line[2, 0, i], line[3, 0, i]) * (ONE if kept[i] else SURE)
+            small = abs(fault) < min(limit[2, 0, i], limit[3, 0, i]) * (ONE if kept[i] else SURE)
             if small or smooth[YOUNG, i] or 0 < -fault / smooth[TAKEN, i] < 4:
                 fault = ZERO
             free = not changing if fault else smooth[WAITED, i] * follow + smooth[YOUNG, i] > 1
@@ -174,8 +215,8 @@ def _follow(
 
 
 @compiled
-def _aspects(work: Singles, smooth: Singles, over: Bools, band: Singles, grip: Singles) -> None:
-    """From the residuals in ``work[0]`` and their STATUS, fill in the aspects and their WEIGHT."""
+def _statistics(work: Singles, smooth: Singles, over: Bools, band: Singles, grip: Singles) -> None:
+    """From the residuals in ``work[0]`` and their STATUS, fill in each statistic and WEIGHT."""
     for i in range(len(over)):
         if work[STATUS, i] <= UNSEEN:
             work[WEIGHT, i] = work[0, i] = work[1, i] = work[2, i] = work[3, i] = ZERO
@@ -208,17 +249,25 @@ def _aspects(work: Singles, smooth: Singles, over: Bools, band: Singles, grip: S
 
 @compiled
 def _trace(
-    residuals: Singles, seen: Singles, stride: int, follow: float, unbounded: Singles,
-    state: Singles, smooth: Singles, over: Bools, work: Singles, means: Singles,
-) -> None:  # fmt: skip
+    residuals: Singles,
+    seen: Singles,
+    stride: int,
+    follow: float,
+    unbounded: Singles,
+    state: Singles,
+    smooth: Singles,
+    over: Bools,
+    work: Singles,
+    means: Singles,
+) -> None:
     for r in range(len(residuals)):
         for i in range(len(over)):
             work[0, i], work[STATUS, i] = residuals[r, i], seen[r, i]
         if follow:
             _follow(work, smooth, over, over, unbounded, unbounded[0, 0], follow)
-        _aspects(work, smooth, over, unbounded[0, 0], unbounded[0, 0])
+        _statistics(work, smooth, over, unbounded[0, 0], unbounded[0, 0])
         for k in range(len(RATES)):
-            for a in range(ASPECTS):
+            for a in range(STATISTICS):
                 for i in range(len(over)):
                     state[k, a, i] += RATES[k] * work[WEIGHT, i] * (work[a, i] - state[k, a, i])
                 for i in range(len(over) if r % stride == stride - 1 else 0):
@@ -227,12 +276,32 @@ def _trace(
 
 @compiled
 def _advance(
-    start: int, end: int, index: Ints, values: Singles, slack: Singles, seen: Singles, needs: Ints,
-    line: Singles, usual: Singles, band: Singles, grip: Singles, wear: Singles,
-    faulty: Ints, leaks: Singles, named: Ints, kept: Bools, confirm: int, follow: float,
-    shares: Singles, smooth: Singles, score: Singles, over: Bools, clocks: Floats,
-    work: Singles, scores: Singles,
-) -> tuple[int, bool]:  # fmt: skip
+    start: int,
+    end: int,
+    index: Ints,
+    values: Singles,
+    inflation: Singles,
+    seen: Singles,
+    needs: Ints,
+    limit: Singles,
+    usual: Singles,
+    band: Singles,
+    grip: Singles,
+    wear: Singles,
+    faulty: Ints,
+    leaks: Singles,
+    named: Ints,
+    kept: Bools,
+    confirm: int,
+    follow: float,
+    shares: Singles,
+    smooth: Singles,
+    score: Singles,
+    over: Bools,
+    clocks: Floats,
+    work: Singles,
+    scores: Singles,
+) -> tuple[int, bool]:
     series = len(over)
     for r in range(max(start, 0), end):
         for i in range(series):
@@ -241,12 +310,12 @@ def _advance(
             work[STATUS, i] = status if band[i] > ZERO else ZERO
             work[PENDING, i] = ZERO if over[i] else score[i]
             work[0, i], score[i] = values[i, r], ZERO
-            work[LASTING, i], work[PASSING, i] = slack[i, r], slack[series + i, r]
+            work[LASTING, i], work[PASSING, i] = inflation[i, r], inflation[series + i, r]
             # What led up to a stop or a cleaning, and has raised nothing, is no evidence.
             if (status < UNSEEN or status > RESUMED) and not over[i]:
                 clocks[STREAK, i] = 0
                 for k in range(len(RATES)):
-                    for a in range(ASPECTS):
+                    for a in range(STATISTICS):
                         shares[k, a, i] = ZERO
         for f in range(len(faulty)):
             j = faulty[f]
@@ -256,17 +325,17 @@ def _advance(
                 work[LASTING, i] += size * leaks[f, i]
                 work[PASSING, i] += size * leaks[f, i]
         if follow:
-            _follow(work, smooth, over, kept, line, wear, follow)
-        _aspects(work, smooth, over, band, grip)
+            _follow(work, smooth, over, kept, limit, wear, follow)
+        _statistics(work, smooth, over, band, grip)
 
-        for a in range(ASPECTS):
+        for a in range(STATISTICS):
             widen, sign = LASTING if a == 0 else PASSING, -ONE if a < 2 else ZERO
             for i in range(series):
                 work[OPEN, i] = work[WEIGHT, i]
             for k in range(USED[a][0], USED[a][1]):
                 rate, cap = RATES[k], CAPS[k, a]
                 for i in range(series):
-                    x = (work[a, i] - usual[a, i]) / (line[k, a, i] + work[widen, i])
+                    x = (work[a, i] - usual[a, i]) / (limit[k, a, i] + work[widen, i])
                     share = shares[k, a, i]
                     share += rate * work[OPEN, i] * (min(max(x, -cap), cap) - share)
                     shares[k, a, i] = share if abs(share) > TINY else ZERO
@@ -276,9 +345,9 @@ def _advance(
             for i in range(series if a == 0 else 0):
                 smooth[HELD, i] = WARM if over[i] & (score[i] >= ONE) else smooth[HELD, i]
         for i in range(series):
-            x = abs(work[SOUND, i]) / (line[0, 0, i] + work[LASTING, i])
+            x = abs(work[SOUND, i]) / (limit[0, 0, i] + work[LASTING, i])
             step = min(abs(work[1, i]), abs(work[SOUND, i] - smooth[BASELINE, i]))
-            x = max(x, step / (line[0, 1, i] + work[PASSING, i]))
+            x = max(x, step / (limit[0, 1, i] + work[PASSING, i]))
             smooth[FORCE, i] += HALF * work[WEIGHT, i] * (x - smooth[FORCE, i])
 
         turned = False
@@ -300,8 +369,8 @@ def _advance(
             turning, needed = size >= ONE, float(confirm)
             if over[i]:
                 clocks[AGE, i] += 1
-                # A level that is still out has not come back just because its line is slack.
-                clear = min(line[1, 0, i], line[2, 0, i], line[3, 0, i])
+                # A level that is still out has not come back just because its limit is inflated.
+                clear = min(limit[1, 0, i], limit[2, 0, i], limit[3, 0, i])
                 out = min(abs(smooth[MEDIUM, i]), 2 * work[LASTING, i]) > clear
                 turning = size < RELEASE and not (out and grip[i] < np.inf)
                 needed = min(SHORTEST_CALM + clocks[AGE, i] / 32, LONGEST_CALM)

@@ -1,4 +1,4 @@
-"""Who moved? The rules that turn series over their lines into suspects.
+"""Who moved? The rules that turn series over their limits into hypotheses.
 
 =====================  =====================  ==============  =========================
 unit against its past  twin against its past  the two twins   finding
@@ -14,19 +14,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stillwatch_engine.arrays import Ints
-from stillwatch_engine.drift.cases import Cases
-from stillwatch_engine.drift.layout import LEVEL, NOISE, SHIFT, VIEWS
-from stillwatch_engine.drift.moment import Moment
+from stillwatch_engine.drift.chart_state import ChartState
+from stillwatch_engine.drift.layout import LEVEL, NOISE, RESIDUALS, SHIFT
+from stillwatch_engine.drift.open_findings import OpenFindings
 from stillwatch_engine.findings import Kind
 
-CLEAR_LEAD = 0.25  # lines by which one twin must be further from its past than the other
+CLEAR_LEAD = 0.25  # limits by which one twin must be further from its past than the other
 ALIKE = 0.4  # share of a unit's move that its twin must show for the cause to be common
-SUPPORT = 0.7  # score from which a series bears out another that is over its line
+SUPPORT = 0.7  # score from which a series bears out another that is over its limit
 PLAIN = 1.3  # score that needs no support
 
 
 @dataclass
-class Suspects:
+class Hypotheses:
     # For each finding that is due, the unit and rank of each sensor.
     ranked: dict[tuple[Kind, int | None], dict[int, tuple[float, int]]] = field(
         default_factory=dict
@@ -34,14 +34,14 @@ class Suspects:
     apart: list[tuple[int, int]] = field(default_factory=list)  # pair and sensor; no culprit yet
     unclear: bool = False  # some unit has left its past, and it is not yet known why
 
-    def add(self, now: Moment, kind: Kind, unit: int, sensor: int) -> None:
+    def add(self, now: ChartState, kind: Kind, unit: int, sensor: int) -> None:
         sensors = self.ranked.setdefault((kind, unit if kind == "drift" else None), {})
         sensors[sensor] = max(sensors.get(sensor, (0, 0)), (now.rank(unit, sensor), unit))
 
 
-def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
+def find_hypotheses(now: ChartState, open_findings: OpenFindings, waited: bool) -> Hypotheses:
     """``waited``: a common cause has had the time to reach every twin."""
-    layout, over, found = now.layout, now.windows.over, Suspects()
+    layout, over, found = now.layout, now.charts.over, Hypotheses()
     own, between = over[layout.own].any(axis=1) & now.running, over[layout.between].max(axis=1)
     for sensor in np.flatnonzero(own.any(axis=0) | between.any(axis=0)).tolist():
         name = now.settings.sensors[sensor]
@@ -52,7 +52,7 @@ def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
                     found.add(now, "drift", pair[0] if lead > 0 else pair[1], sensor)
                 else:
                     found.apart.append((number, sensor))
-        shared = name in cases.named("shared_cause", None)
+        shared = name in open_findings.named("shared_cause", None)
         for unit in np.flatnonzero(own[:, sensor]).tolist():
             if now.blamed[unit, sensor]:
                 continue
@@ -70,9 +70,9 @@ def find_suspects(now: Moment, cases: Cases, waited: bool) -> Suspects:
     return found
 
 
-def _lead(now: Moment, pair: int, sensor: int, history: int) -> float:
+def _lead(now: ChartState, pair: int, sensor: int, history: int) -> float:
     """Of twins that differ: positive if it is the first that moved, negative if the second."""
-    units, scores = list(now.layout.pairs[pair]), now.windows.score[now.layout.between].max(axis=1)
+    units, scores = list(now.layout.pairs[pair]), now.charts.score[now.layout.between].max(axis=1)
     if not now.running[units, sensor].all():
         return 0
     others = [
@@ -90,7 +90,7 @@ def _lead(now: Moment, pair: int, sensor: int, history: int) -> float:
 
 
 def _cause(
-    now: Moment,
+    now: ChartState,
     unit: int,
     sensor: int,
     twins: dict[int, Ints],
@@ -104,7 +104,7 @@ def _cause(
     if (strength := now.strength(own)) < SUPPORT:
         return None
     theirs, echo = np.median([now.echo(unit, twin, sensor) for twin in twins], axis=0).tolist()
-    apart = float(np.median(now.windows.score[np.array([*twins.values()])].max(axis=1)))
+    apart = float(np.median(now.charts.score[np.array([*twins.values()])].max(axis=1)))
     sizes = np.abs(now.sizes(own))
     if max(theirs, echo) >= ALIKE * strength:
         together = sizes.max() >= 1 and theirs >= SUPPORT and apart < max(1, theirs)
@@ -119,6 +119,6 @@ def _cause(
     )
     return (
         "drift"
-        if (steady and now.apart(unit, sensor, VIEWS) >= SUPPORT) or (waited and plain)
+        if (steady and now.apart(unit, sensor, RESIDUALS) >= SUPPORT) or (waited and plain)
         else None
     )
