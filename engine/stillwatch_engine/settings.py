@@ -1,6 +1,7 @@
 """What the engine must be told about one group of twins. Durations are seconds."""
 
 from dataclasses import dataclass
+from math import isqrt
 
 HOUR = 3600.0
 DAY = 24 * HOUR
@@ -44,3 +45,22 @@ class Settings:
 
 DEFAULT_HOLD = 15
 FOREVER = 2**40
+MOST_RELATIONS = 1_000_000  # between two sensors, of a unit or a pair of twins; 250 bytes each
+
+
+def twin_pairs(units: int) -> list[tuple[int, int]]:
+    """Up to five units are all compared with each other; of more, each with four neighbours.
+
+    >>> twin_pairs(3)
+    [(0, 1), (0, 2), (1, 2)]
+    """
+    ring = {(u, (u + reach) % units) for u in range(units) for reach in (1, 2)}
+    return sorted({(min(pair), max(pair)) for pair in ring if pair[0] != pair[1]})
+
+
+def most_sensors(units: int) -> int:
+    """
+    >>> most_sensors(8), most_sensors(64)
+    (204, 72)
+    """
+    return isqrt(MOST_RELATIONS // (units + len(twin_pairs(units))))

@@ -59,6 +59,9 @@ def test_a_file_saved_on_windows(tmp_path, encoding):
         (SMALL + "perod: 1m", "line 9, perod: unknown key 'perod'; did you mean 'period'?"),
         (SMALL + "period: 60", "line 9, period: '60' is not a duration"),
         (SMALL + "learn: 5m", "learn is 5 samples"),
+        (SMALL + "retention: 6m", "line 9, retention: 6m is 6 minutes, not months"),
+        (SMALL + "retention: 18 M", "18 minutes, not months"),
+        (SMALL.replace("  url", "  usrname: u\n  url"), "'usrname'; did you mean 'username'?"),
         (SMALL + "listen: 19883", "write it like 127.0.0.1:19883"),
         (SMALL + "timezone: Mars/Olympus", "is not a time zone"),
         (SMALL + "groups: {}", "line 9: the key 'groups' is given twice"),
@@ -82,6 +85,53 @@ def test_a_mistake_is_named_with_its_place(text, message):
         parse_config(text)
     assert str(error.value).startswith("stillwatch.yaml")
     assert "hunter2" not in str(error.value)
+
+
+PLACES_OF_SECRETS = [
+    "mqtt:\n  url: mqtt://h\n  username: u\n  password: SECRET",
+    "mqtt: {url: 'mqtts://h', tls: {key_password: SECRET}}",
+    "mqtt: {url: 'mqtt://h', password:SECRET}",
+    "mqtt:\n  url: mqtt://user:SECRET",
+    "webhooks:\n- url: http://h\n  token: SECRET",
+    "webhooks:\n- url: SECRET",
+    "webhooks: [{url:SECRET}]",
+    "webhooks: [{url: 'http://h', headers: {Authorization:Bearer SECRET}}]",
+    "webhooks:\n- url: http://h\n  timeout: 10s\n    token:SECRET",
+    "heartbeat:\n  url: http://h\n  headers:\n    X-Key: SECRET",
+]
+UNQUOTED = [
+    *("!Abc123", "!!Abc123", "!!int Abc123", "!Abc123!x", "*Abc123", "@Abc123", "%Abc123"),
+    *("{Abc123}", "{text:Abc123}", "{Abc123: x}", "{text: {Abc123}}", "{Abc123, Abc123}"),
+    *("{{Abc123}}", "[Abc123]", "x,Abc123", "x: Abc123", "'Abc123", '"\\Abc123"', "|Abc123"),
+]
+
+
+@pytest.mark.parametrize("place", PLACES_OF_SECRETS)
+def test_a_mistyped_secret_is_placed_but_never_repeated(place):
+    refused = 0
+    for typed in UNQUOTED:
+        text = "groups: {g: {units: [a], sensors: [x]}}\n" + place.replace("SECRET", typed)
+        try:
+            said = parse_config(text).model_dump_json()  # as the journal has it
+        except UserError as error:
+            said, refused = str(error), refused + 1
+            assert re.match(r"stillwatch.yaml, line [2-6]", said), said
+        assert "bc123" not in said.lower(), typed
+    assert refused > 10
+
+
+@pytest.mark.parametrize(("units", "most"), [(2, 500), (8, 204), (64, 72)])
+def test_a_daemon_takes_no_group_too_wide_to_keep(units, most):
+    def config(sensors):
+        return parse_config(
+            SMALL.replace("column-1, column-2", ",".join(f"u{n}" for n in range(units))).replace(
+                "abv, level", ",".join(f"s{n}" for n in range(sensors))
+            )
+        )
+
+    assert config(most).broker()
+    with pytest.raises(UserError, match=f"at most {most}"):
+        config(most + 1).broker()
 
 
 def test_secrets_come_from_files_and_the_environment_and_never_print(tmp_path, monkeypatch):

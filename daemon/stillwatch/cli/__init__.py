@@ -23,6 +23,7 @@ from stillwatch.cli import (
     status,
     wear,
 )
+from stillwatch.cli.terminal import say
 from stillwatch.model.errors import UserError
 
 app = typer.Typer(
@@ -87,5 +88,5 @@ def main() -> None:
     try:
         app()
     except (UserError, OSError) as error:
-        print(f"stillwatch: {error}", file=sys.stderr)
+        say(*f"stillwatch: {error}".split("\n"), file=sys.stderr)
         sys.exit(2)

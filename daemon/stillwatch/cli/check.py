@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stillwatch.cli.options import CONFIG
+from stillwatch.cli.terminal import say
 from stillwatch.model.errors import UserError
 from stillwatch.model.formatting import listed
 from stillwatch.model.times import duration_label
@@ -48,24 +49,28 @@ def check(
     if len(loaded.groups) > 10:
         print(f"  and {len(loaded.groups) - 10} more groups")
     for note in (*unreadable, *_unwatched(loaded)):
-        print(f"Note: {note}")
+        say(f"Note: {note}")
 
 
 def _unreadable(config: "Config") -> Iterator[str]:
     """A missing file is an error, but variables and credentials may be the service's alone."""
-    from stillwatch.config.fields import secrets_in
+    from stillwatch.config.fields import secrets_and_files
 
-    tls = config.broker().tls
-    for path in (tls.ca, tls.cert, tls.key):
-        if path is not None and not path.is_file():
-            raise UserError(f"mqtt.tls: there is no file {path}")
-    for secret in secrets_in(config):
+    for needed in secrets_and_files([config.mqtt, config.webhooks, config.heartbeat]):
+        file = needed if isinstance(needed, Path) else needed.file
         try:
-            secret.reveal()
+            _find(needed) if isinstance(needed, Path) else needed.reveal()
         except UserError as error:
-            if secret.file and not secret.file.is_relative_to("/run/credentials"):
+            if file and not file.is_relative_to("/run/credentials"):
                 raise
             yield f"{error}. The daemon will need it."
+
+
+def _find(file: Path) -> None:
+    try:
+        file.stat()
+    except OSError as error:
+        raise UserError(f"cannot find {file}: {error.strerror}") from None
 
 
 def _unwatched(config: "Config") -> Iterator[str]:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from stillwatch.cli.terminal import say
 from stillwatch.history.model import ReadOptions
 from stillwatch.model.errors import UserError
-from stillwatch.model.formatting import printable
 from stillwatch.model.times import parse_duration
 
 _Text = str | None
@@ -60,7 +60,7 @@ def with_table_options(command: _Command) -> _Command:
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        print(printable(note), file=sys.stderr)
+        say(note, file=sys.stderr)
 
 
 def _with_flags(command: _Command, flags: dict[str, tuple[Any, str | None, str]]) -> _Command:

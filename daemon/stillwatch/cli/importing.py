@@ -9,6 +9,7 @@ from stillwatch.cli.file_options import print_notes, with_file_options
 from stillwatch.cli.operate import who
 from stillwatch.cli.options import ConfigPath
 from stillwatch.cli.progress import progress
+from stillwatch.cli.terminal import say
 from stillwatch.history import ReadOptions
 from stillwatch.model.times import MICRO, duration_label
 
@@ -47,4 +48,4 @@ def import_files(
     if max(unit.times[-1] - unit.times[0] for unit in history.units) > loaded.retention * MICRO:
         print(f"The daemon will keep the newest {duration_label(loaded.retention)} (retention).")
     for alert in result.alerts.firing:
-        print(f"Still firing, and sent when the daemon starts: {alert.notice.summary}")
+        say(f"Still firing, and sent when the daemon starts: {alert.notice.summary}")

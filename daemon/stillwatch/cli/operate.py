@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stillwatch.cli.options import ConfigPath, instant
+from stillwatch.cli.terminal import say
 from stillwatch.model.errors import UserError, blaming
 from stillwatch.model.times import parse_duration
 
@@ -118,7 +119,7 @@ def test_alert(config: ConfigPath) -> None:
         from stillwatch.store.requests import Reply
 
         reply = Reply.of_trial(try_receivers(loaded))
-    print(*reply.lines, sep="\n")
+    say(*reply.lines)
     raise typer.Exit(0 if reply.done else 1)
 
 
@@ -132,7 +133,7 @@ def _ask(config: "Config", command: "Command", **details: Any) -> None:
     reply = _request(config, command, **details)
     if not reply.done:
         raise UserError("\n".join(reply.lines))
-    print(*reply.lines, sep="\n")
+    say(*reply.lines)
 
 
 def _request(config: "Config", command: "Command", **details: Any) -> "Reply":

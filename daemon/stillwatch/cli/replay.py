@@ -7,6 +7,7 @@ import typer
 
 from stillwatch.cli.file_options import print_notes, with_file_options
 from stillwatch.cli.progress import progress
+from stillwatch.cli.terminal import say
 from stillwatch.history import ReadOptions
 from stillwatch.model.errors import UserError
 from stillwatch.model.formatting import counted
@@ -78,7 +79,7 @@ def replay(
         raise UserError(f"--out: cannot write {error.filename or out}: {error.strerror}") from None
 
     for notice in notices[:MOST_PRINTED]:
-        print(f"{plant_time(notice.time, loaded.zone)}  {notice.status:<8}  {notice.summary}")
+        say(f"{plant_time(notice.time, loaded.zone)}  {notice.status:<8}  {notice.summary}")
     if len(notices) > MOST_PRINTED:
         print(f"… and {len(notices) - MOST_PRINTED:,} more events.")
     count = len({notice.alert_id for notice in notices})

@@ -8,6 +8,8 @@ from typing import Any
 import typer
 
 from stillwatch.cli.options import AsJson, ConfigPath
+from stillwatch.cli.terminal import say
+from stillwatch.model.formatting import printable_json
 from stillwatch.model.times import duration_words, parse_instant, plant_time
 
 
@@ -29,7 +31,10 @@ def status(config: ConfigPath, as_json: AsJson = False) -> None:
         cause = getattr(error, "strerror", None) or error
         print(f"stillwatch: no daemon answers at {loaded.listen} ({cause})", file=sys.stderr)
         raise typer.Exit(1) from None
-    print(text if as_json else "\n".join(_lines(report, loaded.zone)))
+    if as_json:
+        print(printable_json(text))
+    else:
+        say(*_lines(report, loaded.zone))
 
 
 def _lines(report: dict[str, Any], zone: tzinfo) -> Iterator[str]:
@@ -49,18 +54,21 @@ def _lines(report: dict[str, Any], zone: tzinfo) -> Iterator[str]:
         for unit in group["units"]:
             done = f" {unit['progress']:.0%}" if unit["state"] == "learning" else ""
             latest = f", latest reading {when(unit['clock'])}" if unit["clock"] else ""
-            yield f"\n{unit['label']} ({group['name']}): {unit['state']}{done}{latest}"
+            yield ""
+            yield f"{unit['label']} ({group['name']}): {unit['state']}{done}{latest}"
             yield from (f"  {line}" for line in _unit_lines(unit))
     broker = report["broker"]
     state = "subscribed" if broker["subscribed"] else "connecting"
-    yield "\n" + (broker["detail"] or f"Broker {broker['url']}: {state}.")
+    yield ""
+    yield broker["detail"] or f"Broker {broker['url']}: {state}."
     yield from report["source_problems"]
     if rejected := [f"{count:,} {why}" for why, count in report["rejected"].items() if count]:
         yield f"Rejected: {', '.join(rejected)}."
     for receiver in report["receivers"]:
         problem = f"; {receiver['problem']}" if receiver["problem"] else ""
         yield f"Receiver {receiver['name']}: {receiver['waiting']} waiting{problem}."
-    yield from filter(None, (report["store"]["problem"], report["config_problem"]))
+    for problem in filter(None, (report["store"]["problem"], report["config_problem"])):
+        yield from problem.split("\n")
 
 
 def _unit_lines(unit: dict[str, Any]) -> Iterator[str]:

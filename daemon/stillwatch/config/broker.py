@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from stillwatch.config.fields import LocalPath, Name, Secret, Section, Span
+from stillwatch.config.fields import LocalPath, Name, Secret, Section, Span, is_url
 from stillwatch_engine.settings import DAY
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
@@ -65,10 +65,9 @@ class Broker(Section):
     @field_validator("url")
     @classmethod
     def _usable(cls, url: str) -> str:
-        parts = urlsplit(url)
         if "@" in url:
             raise ValueError("give the user and password as username and password, not in the URL")
-        if parts.scheme not in DEFAULT_PORTS or not parts.hostname or parts.port == 0:
+        if not is_url(url, DEFAULT_PORTS):
             raise ValueError("write it like mqtt://host:1883 (or mqtts://, ws://, wss://)")
         return url
 

@@ -1,9 +1,10 @@
 """The kinds of value that config sections share."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -47,11 +48,19 @@ class Section(BaseModel):
 class UnknownKey(ValueError):
     def __init__(self, key: str, hint: str) -> None:
         super().__init__(f"unknown key {key!r}; {hint}")
-        self.key = key
+        self.key, self.hint = key, hint
 
 
 def seconds(given: Any) -> float:
     return 0.0 if given in (0, "0") else parse_duration(str(given))
+
+
+def is_url(text: str, schemes: Container[str]) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # whose message repeats a part of the text, perhaps a password
+        return False
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -88,7 +97,14 @@ class Secret(Section):
     @model_validator(mode="before")
     @classmethod
     def _plain(cls, given: Any) -> Any:
-        return given if isinstance(given, dict) else {"text": str(given)}
+        if isinstance(given, str | int | float):
+            return {"text": str(given)}
+        if isinstance(given, dict) and given.keys() <= cls.model_fields.keys():
+            return given
+        raise ValueError(
+            "write a secret as text in quotes, or as {file: PATH}, {env: NAME} or "
+            "{credential: NAME}, with a space after the colon"
+        )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -114,14 +130,14 @@ class Secret(Section):
             raise UserError(f"cannot read the secret in {path}: {cause}") from None
 
 
-def secrets_in(value: object) -> Iterator[Secret]:
-    """Every secret in a section, at any depth."""
-    if isinstance(value, Secret):
+def secrets_and_files(value: object) -> Iterator[Secret | Path]:
+    """All that a section names, at any depth."""
+    if isinstance(value, Secret | Path):
         yield value
     elif isinstance(value, Section):
-        yield from secrets_in([getattr(value, name) for name in type(value).model_fields])
+        yield from secrets_and_files([getattr(value, name) for name in type(value).model_fields])
     elif isinstance(value, dict):
-        yield from secrets_in(list(value.values()))
+        yield from secrets_and_files(list(value.values()))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from secrets_in(item)
+            yield from secrets_and_files(item)

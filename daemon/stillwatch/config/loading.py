@@ -1,20 +1,26 @@
-"""Reads a config file, and says where it is wrong."""
+"""Reads a config file, within bounds."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
-from stillwatch.config.fields import UnknownKey
+from stillwatch.config.mistakes import explain
 from stillwatch.config.model import Config
 from stillwatch.model.errors import UserError
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 1_000_000  # with aliases expanded
+_PLAIN_TAGS: dict[type[yaml.Node], list[str]] = {
+    kind: [f"tag:yaml.org,2002:{name}" for name in names]
+    for kind, names in (
+        (yaml.ScalarNode, ["str", "null", "merge"]),
+        (yaml.SequenceNode, ["seq"]),
+        (yaml.MappingNode, ["map"]),
+    )
+}
 
 
 class _Loader(yaml.CSafeLoader):
@@ -45,7 +51,7 @@ def parse_config(text: str | bytes, path: Path = Path("stillwatch.yaml")) -> Con
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise UserError(f"{path}: a config is a YAML mapping with mqtt, groups and sources")
-        _check_keys(root)
+        _check_nodes(root)
         given = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -56,7 +62,7 @@ def parse_config(text: str | bytes, path: Path = Path("stillwatch.yaml")) -> Con
     try:
         return Config.model_validate(given, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        problems = dict.fromkeys(_explain(path, root, detail) for detail in error.errors())
+        problems = dict.fromkeys(explain(path, root, detail) for detail in error.errors())
         raise UserError("\n".join(list(problems)[:10])) from None
 
 
@@ -84,49 +90,24 @@ def _check_size(text: str | bytes) -> None:
             raise _refuse(f"a config may have at most {limits}", event.start_mark)
 
 
-def _check_keys(node: yaml.Node) -> None:
-    """YAML lets the second of two equal keys silently replace the first."""
+def _check_nodes(node: yaml.Node) -> None:
+    """Refuses what YAML would take amiss: it lets the second of two equal keys replace the first.
+
+    An unquoted secret may be taken for a tag or a key, and PyYAML's own errors would repeat it.
+    """
+    if node.tag not in _PLAIN_TAGS[type(node)]:
+        raise _refuse("put quotes around a value that starts with !", node.start_mark)
     if isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            _check_keys(item)
+            _check_nodes(item)
     elif isinstance(node, yaml.MappingNode):
         seen = set()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _refuse("put quotes around a value that starts with {", key.start_mark)
             if key.value in seen:
-                raise _refuse(f"the key {key.value!r} is given twice", key.start_mark)
+                named = "a key" if value.tag.endswith(":null") else f"the key {key.value!r}"
+                raise _refuse(f"{named} is given twice", key.start_mark)
             seen.add(key.value)
-            _check_keys(value)
-
-
-def _explain(path: Path, root: yaml.Node, detail: ErrorDetails) -> str:
-    cause = detail.get("ctx", {}).get("error")
-    steps = [*detail["loc"], *([cause.key] if isinstance(cause, UnknownKey) else [])]
-    line, place = _locate(root, steps)
-    if detail["type"] == "missing":
-        message = f"the key {steps[-1]!r} is missing"
-    elif detail["type"] in ("model_type", "dict_type"):
-        message = "give keys and values here"
-    elif detail["type"] == "tuple_type":
-        message = "give a list here"
-    else:
-        message = str(cause) if cause else detail["msg"][0].lower() + detail["msg"][1:]
-    return f"{path}, line {line}, {place}: {message}" if place else f"{path}: {message}"
-
-
-def _locate(node: yaml.Node, steps: Sequence[str | int]) -> tuple[int, str]:
-    """The line and the dotted name of the deepest place in the file along ``steps``."""
-    line, place = 0, ""
-    for step in steps:
-        if isinstance(node, yaml.MappingNode):
-            children = {key.value: (key, value) for key, value in node.value}
-        elif isinstance(node, yaml.SequenceNode):
-            children = {at: (item, item) for at, item in enumerate(node.value)}
-        else:
-            break
-        if step in children:
-            mark, node = children[step]
-            line = mark.start_mark.line + 1
-            place += f"[{step}]" if isinstance(step, int) else f".{step}"
-    return line, place.removeprefix(".")
+            _check_nodes(key)
+            _check_nodes(value)

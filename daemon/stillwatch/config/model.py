@@ -1,6 +1,7 @@
 """The whole config."""
 
 import os
+import re
 from functools import cached_property
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
@@ -15,7 +16,7 @@ from stillwatch.config.receivers import Heartbeat, Receiver, SeverityRule, check
 from stillwatch.config.sources import Source, check_sources
 from stillwatch.model.errors import UserError, suggest
 from stillwatch.model.times import duration_label, parse_zone
-from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings
+from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings, most_sensors
 
 FEWEST_LEARNED = 20
 MOST_SAMPLES = 3_000_000
@@ -97,7 +98,17 @@ class Config(Tuning):
             )
         if taken := {"time", "unit"}.intersection(tag for _, tag in self.channels):
             raise UserError(f"no tag can be named {min(taken)!r}: export has such a column already")
+        self.check_widths()
         return self.mqtt
+
+    def check_widths(self) -> None:
+        """Raises UserError for a group whose model would be too large to keep in a store."""
+        for name, group in self.groups.items():
+            if len(group.sensors) > (most := most_sensors(len(group.units))):
+                raise UserError(
+                    f"groups.{name}: a group of {len(group.units)} units may have at most {most} "
+                    f"sensors, and this has {len(group.sensors)}; watch fewer, or split the group"
+                )
 
     def units_of(self, target: str | None) -> list[str]:
         """The unit or the group's units that a user has named; all of them for None."""
@@ -165,6 +176,16 @@ class Config(Tuning):
     def _address(cls, listen: str) -> str:
         parse_address(listen)
         return listen
+
+    @field_validator("retention", mode="before")
+    @classmethod
+    def _not_months(cls, given: object) -> object:
+        if count := re.fullmatch(r"\s*([\d.]+)\s*[mM]\s*", str(given)):
+            raise ValueError(
+                f"{given} is {count[1]} minutes, not months; give days, as in 180d, "
+                f"or write {count[1]}min if minutes are meant"
+            )
+        return given
 
     @field_validator("timezone")
     @classmethod

@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self, get_args
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from stillwatch.config.fields import LocalPath, Name, Secret, Section, Severity, Span
+from stillwatch.config.fields import LocalPath, Name, Secret, Section, Severity, Span, is_url
 from stillwatch.config.groups import Group
 from stillwatch.model.errors import suggest
 from stillwatch_engine.findings import Kind
@@ -21,12 +20,7 @@ _OWN_HEADERS = ("content-length", "content-type", "transfer-encoding")
 
 def check_url(url: str) -> str:
     """Its error never repeats the URL, which is often a secret."""
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or not url.isprintable() or " " in url:
+    if not is_url(url, ("http", "https")) or not url.isprintable() or " " in url:
         raise ValueError("write the url like https://host/path, without spaces")
     return url
 

@@ -1,6 +1,7 @@
 """Figures, counts, lists and users' own text, as they appear in sentences."""
 
 import math
+import re
 from collections.abc import Iterable
 
 UNKNOWN = "–"
@@ -48,3 +49,12 @@ def printable(text: str) -> str:
     a\n\x1b[2J
     """
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def printable_json(text: str) -> str:
+    r"""JSON escapes only the first of the two sets of terminal codes by itself.
+
+    >>> print(printable_json('"°C\x9b2J"'))
+    "°C\u009b2J"
+    """
+    return re.sub("[\x7f-\x9f]", lambda code: f"\\u{ord(code[0]):04x}", text)

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from stillwatch.model.formatting import printable_json
 from stillwatch.model.notice import Notice
 from stillwatch.model.times import rfc3339
 from stillwatch.store import journal
@@ -22,4 +23,5 @@ def write_journal(db: sqlite3.Connection, span: tuple[float, float], out: Binary
             if isinstance(entry.get(key), float):
                 entry[key] = rfc3339(entry[key])
         at = rfc3339(recorded)
-        out.write(msgspec.json.encode({"time": at, "type": kind, **entry, "recorded": at}) + b"\n")
+        line = msgspec.json.encode({"time": at, "type": kind, **entry, "recorded": at}).decode()
+        out.write(f"{printable_json(line)}\n".encode())

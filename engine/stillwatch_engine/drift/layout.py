@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from stillwatch_engine.arrays import Ints
-from stillwatch_engine.settings import Settings
+from stillwatch_engine.settings import Settings, twin_pairs
 
 LEVEL, RELATION, INNOVATION = range(3)
 RESIDUALS = 3
@@ -24,15 +24,8 @@ NEVER = -(2**60)  # an index before all others
 
 
 class SeriesLayout:
-    """Up to five units are all compared with each other; of more, each with four neighbours.
-
-    >>> SeriesLayout(units=3, sensors=2, conditions=0, indicators=0).pairs
-    [(0, 1), (0, 2), (1, 2)]
-    """
-
     def __init__(self, units: int, sensors: int, conditions: int, indicators: int) -> None:
-        ring = {(u, (u + reach) % units) for u in range(units) for reach in (1, 2)}
-        self.pairs = sorted({(min(pair), max(pair)) for pair in ring if pair[0] != pair[1]})
+        self.pairs = twin_pairs(units)
         self.channels = sensors + conditions + indicators
         blocks = np.arange((units + len(self.pairs)) * RESIDUALS * sensors).reshape(
             -1, RESIDUALS, sensors
