@@ -8,6 +8,7 @@ STATES = {
     "stopped": "gray",
     "paused": "purple",
     "silent": "red",
+    "rebuilding": "gray",
 }
 SCORE = (
     "1 is the alert line. High against both: the unit changed. Against the past alone: the feed."

@@ -15,6 +15,7 @@ yes        no                  resolved
 """
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -28,20 +29,19 @@ class Event:
     time: float  # the end of the sample that decided it
     started: float  # when the alert first fired
     finding: Finding
+    alert_id: str  # the same for every event of one alert, from firing to resolved
     blamed: tuple[str, ...] = ()  # every sensor that the alert has blamed so far
     added: tuple[str, ...] = ()  # the sensors that make this event an update
+    steps: int = 0  # further steps of blamed sensors that it has told of
     episodes: dict[str, int] = field(default_factory=dict)  # the last told of each sensor
-    serial: int = 0  # tells apart alerts that fire at one time, as commands can make them
     reason: str | None = None  # why it resolved, unless the unit simply came back
 
     @property
-    def alert_id(self) -> str:
-        """The same for every event of one alert, from firing to resolved."""
-        return _digest(self.group, self.finding.key, float(self.started), self.serial)
-
-    @property
     def id(self) -> str:
-        return _digest(self.alert_id, self.status, self.blamed, sum(self.episodes.values()))
+        return _digest(self.alert_id, self.status, self.blamed, self.steps)
+
+    def resolved(self, time: float, reason: str | None) -> "Event":
+        return replace(self, status="resolved", time=max(time, self.time), added=(), reason=reason)
 
 
 @dataclass
@@ -50,7 +50,20 @@ class Lifecycle:
 
     group: str
     standing: dict[str, Event] = field(default_factory=dict)
-    fired: int = 0
+    fired: int = 0  # tells apart alerts that fire at one time, as commands can make them
+
+    def take_over(self, firing: Iterable[Event], fired: int) -> None:
+        """Go on with the alerts that people were told of, in place of those that stand here.
+
+        Each keeps its id. The further steps that stand here count as told.
+        """
+        episodes = {key: event.episodes for key, event in self.standing.items()}
+        self.standing = {
+            key: replace(event, episodes=episodes.get(key, {}))
+            for event in firing
+            for key in [event.finding.key]
+        }
+        self.fired = fired
 
     def advance(self, verdict: Verdict, reason: str | None = None) -> list[Event]:
         found = {finding.key: finding for finding in verdict.findings}
@@ -61,21 +74,23 @@ class Lifecycle:
             episodes = {item.sensor: item.episode for item in finding.evidence if item.episode}
             if (last := self.standing.get(key)) is None:
                 time, self.fired = verdict.time, self.fired + 1
-                event = Event(
-                    self.group, "firing", time, time, finding, sensors, (), episodes, self.fired
-                )
+                alert_id = _digest(self.group, key, float(time), self.fired)
+                first = Event(self.group, "firing", time, time, finding, alert_id, sensors)
+                event = replace(first, steps=sum(episodes.values()), episodes=episodes)
             elif added := tuple(
                 name
                 for name in sensors
                 if name not in last.blamed or episodes.get(name, 0) > last.episodes.get(name, 0)
             ):
+                told = last.episodes | {name: episodes.get(name, 0) for name in added}
                 event = replace(
                     last,
                     time=verdict.time,
                     finding=finding,
                     blamed=tuple(dict.fromkeys(last.blamed + added)),
                     added=added,
-                    episodes=last.episodes | {name: episodes.get(name, 0) for name in added},
+                    steps=last.steps + sum(told.values()) - sum(last.episodes.values()),
+                    episodes=told,
                 )
             else:
                 continue
@@ -87,16 +102,8 @@ class Lifecycle:
             replaced = {"twins_differ": "replaced by a drift alert that names the unit"}
         else:
             replaced = {}
-        return [
-            replace(
-                last,
-                status="resolved",
-                time=max(verdict.time, last.time),
-                added=(),
-                reason=replaced.get(last.finding.kind, reason),
-            )
-            for last in ended
-        ] + events
+        ends = [it.resolved(verdict.time, replaced.get(it.finding.kind, reason)) for it in ended]
+        return ends + events
 
 
 def _digest(*parts: object) -> str:

@@ -7,6 +7,7 @@ work is handed out rather than done: ``windows.comparisons()`` and ``wear_job()`
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -14,10 +15,13 @@ import numpy as np
 
 from stillwatch_engine.arrays import Floats
 from stillwatch_engine.drift import Detector, Judgement
+from stillwatch_engine.errors import Refusal
+from stillwatch_engine.facts import ReferenceSamples, Stretch, WearHours
 from stillwatch_engine.findings import Finding, Verdict
+from stillwatch_engine.guard import Made, Skipped, Update, guarded
 from stillwatch_engine.lifecycle import Event, Lifecycle
 from stillwatch_engine.markov import Windows
-from stillwatch_engine.sampling.grid import NO_READINGS, Grid, Readings
+from stillwatch_engine.sampling.grid import Grid, Readings, Samples
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.sampling.stops import Stops
 from stillwatch_engine.settings import Settings
@@ -31,6 +35,8 @@ class Step:
     observations: Observations
     judgement: Judgement
     events: list[Event]
+    hours: list[WearHours]  # that have joined a wear history
+    skipped: list[Skipped]
 
 
 @dataclass
@@ -46,7 +52,8 @@ class Monitor:
     wear_alerts: dict[str, Lifecycle]  # by indicator
     values: Floats  # [U, S + C] each unit's latest sample
     scores: Floats  # [U, 2] and its scores, against its past and its twin
-    had_reference: bool = False  # before a rebaseline or a change of config
+    analysed: float = 0.0  # the end of the newest sample
+    guarded: bool = False  # an analysis skips the samples on which it raises; slower
 
     @classmethod
     def create(cls, name: str, settings: Settings) -> Self:
@@ -75,26 +82,37 @@ class Monitor:
     def paused(self) -> list[str]:
         return list(compress(self.settings.units, self.stops.paused.tolist()))
 
-    @property
-    def on_first_reference(self) -> bool:
-        """No unit has ever finished learning."""
-        units = range(len(self.settings.units))
-        return not (self.had_reference or any(self.detector.describe(u).learned for u in units))
+    def stretches(self) -> list[Stretch]:
+        return list(self.detector.references.stretches(self.settings))
 
     def feed(self, readings: Readings, *, finish: bool = False) -> Iterator[Step]:
         """Nothing happens until the result is iterated. ``finish`` is the end of a file."""
-        for samples in self.grid.add(readings, finish=finish):
-            seen = self.stops.observe(samples, self.settings)
-            judged = self.detector.update(seen)
-            self.windows.update(seen)
-            for tracker in self.trackers.values():
-                tracker.update(seen)
-            for unit, row in enumerate(len(seen) - 1 - seen.present[::-1].argmax(axis=0)):
-                if seen.present[row, unit]:
-                    self.values[unit] = samples.values[row, unit, : self.values.shape[1]]
-                    self.scores[unit] = judged.past[row, unit], judged.twin[row, unit]
-            events = [e for verdict in judged.verdicts for e in self.drift_alerts.advance(verdict)]
-            yield Step(seen, judged, events)
+        return map(self.analyse, self.grid.add(readings, finish=finish))
+
+    def analyse(self, samples: Samples, *, learns: bool = True) -> Step:
+        """Without ``learns``, the references have had these samples already."""
+        seen = self.stops.observe(samples, self.settings)
+        skipped: list[Skipped] = []
+
+        def run(name: str, analysis: object, update: Update[Made]) -> list[tuple[slice, Made]]:
+            if self.guarded:
+                return guarded(name, analysis, update, seen, skipped)
+            return [(slice(None), update(seen))]
+
+        judgements = run("drift", self.detector, partial(self.detector.update, learns=learns))
+        run("d_α", self.windows, self.windows.update if learns else self.windows.warm_up)
+        hours: list[WearHours] = []
+        for name, tracker in self.trackers.items():
+            for _, added in run(f"wear of {name}", tracker, tracker.update):
+                hours += added
+        judged = Judgement.joined(judgements, seen.present.shape)
+        for unit, row in enumerate(len(seen) - 1 - seen.present[::-1].argmax(axis=0)):
+            if seen.present[row, unit]:
+                self.values[unit] = samples.values[row, unit, : self.values.shape[1]]
+                self.scores[unit] = judged.past[row, unit], judged.twin[row, unit]
+        self.analysed = max(self.analysed, (int(seen.index.max()) + 1) * self.settings.period)
+        events = [e for verdict in judged.verdicts for e in self.drift_alerts.advance(verdict)]
+        return Step(seen, judged, events, hours, skipped)
 
     def wear_job(self) -> tuple[str, Job] | None:
         """An indicator's name and its oldest job: run that anywhere, then ``finish_wear``."""
@@ -113,74 +131,40 @@ class Monitor:
     def pause(self, unit: int) -> list[Event]:
         self.stops.paused[unit] = True
         self.detector.forget(unit)
-        return self._review("the unit was paused")
+        return self.review("the unit was paused")
 
     def resume(self, unit: int) -> list[Event]:
         if self.stops.paused[unit]:
             self.stops.paused[unit] = False
             self.stops.settling[unit] = self.settings.settle
-        return self._review(None)
+        return self.review(None)
 
-    def rebaseline(self, unit: int, sensor: int | None, history: Readings | None) -> list[Event]:
-        """Accepts a new normal, from what comes next or from the start of ``history``."""
-        self.had_reference = not self.on_first_reference
+    def rebaseline(
+        self, unit: int, sensor: int | None, history: Readings | None
+    ) -> tuple[list[Event], list[ReferenceSamples]]:
+        """Accepts a new normal, from what comes next or from the start of ``history``.
+
+        Returns the events, and the samples that have joined a reference.
+        """
         seen = None if history is None else self._observe(history)
         if seen is not None:
             seen = seen[: int(seen.active[:, unit].cumsum().searchsorted(self.settings.learn)) + 1]
-        self.detector.rebaseline(unit, sensor, seen)
+        learned = self.detector.rebaseline(unit, sensor, seen)
         self.windows.rebaseline(unit, seen)
-        return self._review("a new normal was accepted")
+        return self.review("a new normal was accepted"), learned
 
     def undo_rebaseline(self, unit: int) -> list[Event]:
         if not self.detector.undo_rebaseline(unit):
-            raise ValueError("it has no rebaseline to undo")
+            raise Refusal("it has no rebaseline to undo")
         self.windows.undo_rebaseline(unit)
-        return self._review("the earlier normal was restored")
+        return self.review("the earlier normal was restored")
 
-    def reconfigured(self, settings: Settings) -> tuple["Monitor", list[Event], list[str]]:
-        """A monitor that keeps what is still valid, and notes on what is not. Spends this one."""
-        old = self.settings
-        new, events = Monitor.create(self.name, settings), []
-        new.had_reference = not self.on_first_reference
-        if Grid.alike(old, settings):
-            new.grid, new.values, new.scores = self.grid, self.values, self.scores
-        else:
-            events = [e for step in self.feed(NO_READINGS, finish=True) for e in step.events]
-            new.grid.adopt(self.grid, old, settings)
-        if settings.period == old.period:
-            new.detector, notes = self.detector.reconfigured(settings)
-            new.windows, more = self.windows.reconfigured(settings)
-            notes += more
-        else:
-            notes = ["The period changed, so every reference must be relearned."]
-        for unit, name in enumerate(settings.units):
-            if name in old.units:
-                for key, kept in vars(self.stops).items():
-                    getattr(new.stops, key)[unit] = kept[old.units.index(name)]
-        new.stops.stopped &= settings.stopped_when is not None
-        for at, indicator in enumerate(settings.indicators):
-            if tracker := self.trackers.get(indicator.name):
-                new.trackers[indicator.name], more = tracker.reconfigured(settings, at)
-                notes += more
-        new.drift_alerts = self.drift_alerts
-        new.wear_alerts |= self.wear_alerts
-        events += new._review("the config changed", self.clock)
-        new.wear_alerts = {name: new.wear_alerts[name] for name in new.trackers}
-        return new, events, notes
-
-    def retire(self, reason: str) -> list[Event]:
-        """Resolves every alert of a monitor that goes out of use."""
-        nothing = Verdict(self.clock, ())
-        lifecycles = self.drift_alerts, *self.wear_alerts.values()
-        return [e for each in lifecycles for e in each.advance(nothing, reason)]
-
-    def _review(self, reason: str | None, time: float | None = None) -> list[Event]:
-        """Brings the alerts into line with the findings after a command."""
+    def review(self, reason: str | None, time: float | None = None) -> list[Event]:
+        """Brings the alerts into line with the findings, as after a command."""
         time = self.clock if time is None else time
         events = self.drift_alerts.advance(self._verdict(self.detector.findings, time), reason)
         for name, lifecycle in self.wear_alerts.items():
-            findings = self.trackers[name].findings if name in self.trackers else ()
-            events += lifecycle.advance(self._verdict(findings, time), reason)
+            events += lifecycle.advance(self._verdict(self.trackers[name].findings, time), reason)
         return events
 
     def _verdict(self, findings: tuple[Finding, ...], time: float) -> Verdict:
@@ -189,11 +173,9 @@ class Monitor:
     def _observe(self, readings: Readings) -> Observations:
         """Readings in time order as the analyses would see them. Leaves this state alone."""
         stops, grid = Stops.create(len(self.settings.units)), Grid.create(self.settings)
-        if len(readings):
-            grid.assume(self.grid, readings.time.min())
         parts = [
             stops.observe(samples, self.settings) for samples in grid.add(readings, finish=True)
         ]
         if not parts:
-            raise ValueError("no readings are stored for that time")
+            raise Refusal("no readings are stored for that time")
         return Observations.join(parts)

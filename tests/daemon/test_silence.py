@@ -8,7 +8,7 @@ CONFIG = parse_config(
 
 def story(quiet, until=1000, paused=()):
     """The events, if each unit is heard once a second but for its (start, end) of quiet."""
-    silence, heard, told = Silence(), {}, []
+    silence, heard, told = Silence(CONFIG), {}, []
     for now in range(1, until):
         for unit in "abc":
             start, end = quiet.get(unit, (0, 0))

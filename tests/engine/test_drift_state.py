@@ -1,15 +1,12 @@
 """Batching, checkpoints, learning, rebaselines and changes of settings."""
 
-import pickle
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch.store.checkpoints import _pack, _unpack
+from stillwatch.store.cache import _pack, _unpack
 from stillwatch_engine.drift import Detector
 from stillwatch_engine.drift.isolation import Isolation
 from stillwatch_engine.drift.ridge import Ridge
@@ -191,46 +188,6 @@ def test_a_forgotten_fault_is_found_again(biased):
     detector.forget(0)
     assert detector.findings == ()
     assert said(detector.update(observe(x)[7000:7100]).verdicts) == [("drift", "u0", ("a",))]
-
-
-def test_the_same_settings_change_nothing(biased):
-    detector, x = biased
-    same, notes = detector.reconfigured(detector.settings)
-    assert notes == []
-    rows = observe(x)[7000:]
-    np.testing.assert_array_equal(same.update(rows).twin, detector.update(rows).twin)
-
-
-def test_new_settings_keep_what_is_still_valid(biased):
-    detector, x = biased
-    before = pickle.dumps(detector)
-    changes = {
-        "units": ("u1", "u0", "u2"),
-        "sensors": ("e", "c", "a", "b"),
-        "conditions": ("load",),
-    }
-    changed, notes = detector.reconfigured(replace(detector.settings, **changes))
-    assert pickle.dumps(detector) == before
-    assert changed.findings == detector.findings
-    assert [note.split(" is ")[0] for note in notes] == ["u2", "Sensor e", "Condition load"]
-    assert [sensor.state for sensor in changed.describe(1).sensors] == ["learning"] + [
-        "watched"
-    ] * 3
-    x = x[:, [1, 0, 1]][:, :, [3, 2, 0, 1]] + 0.08 * np.random.default_rng(0).normal(
-        size=(12_000, 3, 4)
-    ) * [[0], [0], [1]]
-    x[8000:, 0, 3] += 2
-    verdicts = changed.update(observe(x, np.ones((12_000, 3, 1)))[7000:]).verdicts
-    assert [(f.unit, f.evidence[0].sensor) for f in verdicts[-1].findings] == [
-        ("u0", "a"),
-        ("u1", "b"),
-    ]
-    assert len(verdicts) == 1
-
-
-def test_a_finding_goes_with_its_sensor(biased):
-    detector, _ = biased
-    assert detector.reconfigured(replace(detector.settings, sensors=("b", "c")))[0].findings == ()
 
 
 @pytest.mark.parametrize("fault", ["bias", "oscillation", "noise", "unclear"])

@@ -195,40 +195,6 @@ def test_rebaseline_from_history_or_anew_and_its_undoing():
     assert key in gauges(windows)
 
 
-@pytest.mark.parametrize("at", [700, 2500])
-def test_reordered_units_and_sensors_lose_nothing(at):
-    values = readings(4000)
-    turned = replace(SHORT, units=("b", "a"), sensors=SHORT.sensors[::-1])
-    windows, notes = fed(observed(values)[:at]).reconfigured(turned)
-    windows.update(observed(values[:, ::-1, ::-1])[at:])
-    key = ("a", "past", 7 * DAY)
-    assert not notes
-    assert gauges(windows)[key].pooled == pytest.approx(
-        gauges(fed(observed(values)))[key].pooled, rel=0.2 if at < SHORT.learn else 0
-    )
-
-
-def test_a_new_window_is_filled_from_the_longest():
-    rows, shorter = observed(readings(4000)), replace(SHORT, windows=(DAY,))
-    assert gauges(fed(rows).reconfigured(shorter)[0]) == gauges(fed(rows, shorter))
-
-
-def test_changed_sensors_say_what_must_be_relearned():
-    rows = observed(readings(4000))
-    old = fed(rows[:2000])
-    windows, notes = old.reconfigured(replace(SHORT, sensors=tuple("vwxyq")))
-    windows.update(rows[2000:3000])
-    assert notes == [f"d_α leaves out q until {unit} is rebaselined." for unit in "ab"]
-    assert {c.sensors for c in windows.comparisons()} == {tuple("vwxy")}
-    windows.rebaseline(0, rows[2000:3000])
-    windows.update(rows[3000:])
-    assert windows.comparisons()[0].sensors == tuple("vwxyq")
-
-    windows, notes = old.reconfigured(replace(SHORT, units=("a", "c"), sensors=("p", "q")))
-    assert notes == ["a learns its d_α reference anew: its sensors changed."]
-    assert not windows.comparisons()
-
-
 def test_importing_loads_no_scipy_subpackage():
     heavy = "{'scipy.stats', 'scipy.cluster', 'scipy.signal', 'scipy.special', 'scipy.linalg'}"
     code = f"import sys, stillwatch_engine.markov; assert not {heavy} & set(sys.modules)"

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 from stillwatch.demo import plant
 from stillwatch.demo.plant import Fault, Fouling, Scenario, simulate
 from stillwatch.service.wear_jobs import run_waiting_jobs
-from stillwatch.store.checkpoints import decode, encode
+from stillwatch.store.cache import decode, encode
 from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.sampling.grid import Readings
 from stillwatch_engine.settings import Indicator, Settings
@@ -89,17 +89,7 @@ def test_a_rebaseline_learns_from_the_start_of_its_history_with_the_setpoint_the
     history = lone(300, 900, np.repeat([50, 90], 300))
     for part in (setpoint, lone(0, 300, 10), history):
         list(monitor.feed(part))
-    monitor.rebaseline(0, None, history)
+    monitor.rebaseline(0, None, Readings(*map(np.append, astuple(setpoint), astuple(history))))
     view = monitor.detector.describe(0)
     assert 40 < view.sensors[0].low < 50 < view.sensors[0].high < 60
     assert view.conditions[0].low <= 7 <= view.conditions[0].high
-    monitor.rebaseline(0, None, None)
-    assert not monitor.on_first_reference
-
-
-def test_a_change_of_sensitivity_closes_no_sample_early():
-    monitor = Monitor.create("g", LONE)
-    list(monitor.feed(lone(0, 300, 10)))
-    monitor, _, notes = monitor.reconfigured(replace(LONE, sensitivity=2))
-    list(monitor.feed(lone(298, 300, 10)))
-    assert (monitor.grid.late(0), notes) == (0, [])

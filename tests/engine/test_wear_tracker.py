@@ -248,31 +248,6 @@ def test_a_failed_refit_keeps_the_model_and_the_forecasts_go_on():
     assert after.units[NAME].life.p50 < before.units[NAME].life.p50 / 3 and tracker.findings
 
 
-def test_history_survives_new_settings():
-    unit = simulate(12, 3)
-    rows = unit.cleanings[1] + 5 * DAY
-    tracker = follow(unit, rows=rows)[0]
-    old = tracker.describe().units[NAME]
-    same, notes = tracker.reconfigured(settings_for(), 0)
-    assert (notes, same.next_job(), same.describe().units[NAME].life) == ([], None, old.life)
-
-    changed = settings_for(2, period=300.0, limit=170.0, covariates=("feed", "steam"))
-    changed = replace(changed, units=("spare", NAME), conditions=("steam", "feed"))
-    new, notes = tracker.reconfigured(changed, 0)
-    later = observe(unit, unit)[rows // 5 * 5 : rows + DAY : 5]
-    new.update(
-        replace(later, index=later.index // 5, conditions=later.conditions.repeat(2, axis=2))
-    )
-    drain(new)
-    assert notes == ["steam has no past in the wear history of drop"]
-    assert new.describe().units[NAME].cleanings == old.cleanings
-    assert new.describe().units[NAME].life.p50 > 1.2 * old.life.p50
-
-    other = replace(changed, indicators=(replace(changed.indicators[0], expression="2 * drop"),))
-    fresh, notes = tracker.reconfigured(other, 0)
-    assert "starts again" in notes[0] and not len(fresh.describe().units[NAME].times)
-
-
 def test_history_is_bounded(monkeypatch):
     monkeypatch.setattr(history, "_COARSE_ROWS", 200)
     unit = simulate(13, 9, days=30)

@@ -29,7 +29,8 @@ def event(kind="drift", unit="column-2", evidence=(HOT,), finding=None, **fields
     found = Finding(kind, unit, JUNE - 1800, tuple(evidence), **(finding or {}))
     blamed = tuple(item.sensor for item in evidence)
     usual = {"group": "stills", "status": "firing", "time": JUNE, "started": JUNE, "blamed": blamed}
-    return Event(finding=found, **usual | fields)
+    fields = usual | fields
+    return Event(finding=found, alert_id=f"{kind}-{unit}-{fields['started']:.0f}", **fields)
 
 
 def notice(number=0, **fields):

@@ -11,6 +11,7 @@ import typer
 
 from stillwatch import __version__
 from stillwatch.cli import (
+    backup,
     check,
     compare,
     demo,
@@ -55,8 +56,13 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "resume": operate.resume,
         "cleaned": operate.cleaned,
         "test-alert": operate.test_alert,
+    },
+    "The store": {
         "export": export.export,
-        "backup": export.backup,
+        "backup": backup.backup,
+        "restore": backup.restore,
+        "rename": operate.rename,
+        "forget": operate.forget,
     },
 }
 for _panel, _commands in _PANELS.items():

@@ -22,7 +22,7 @@ def check(
         bool, typer.Option("--schema", help="Print the config's JSON Schema, for editors.")
     ] = False,
 ) -> None:
-    """Validate a config, and say what it leaves unwatched."""
+    """Validate a config, and say what it leaves unwatched, sets aside or must learn."""
     import json
 
     from stillwatch.config import load_config
@@ -50,6 +50,27 @@ def check(
         print(f"  and {len(loaded.groups) - 10} more groups")
     for note in (*unreadable, *_unwatched(loaded)):
         say(f"Note: {note}")
+    say(*_against_store(loaded))
+
+
+def _against_store(config: "Config") -> list[str]:
+    from stillwatch.store import inventory
+    from stillwatch.store.database import FILE_NAME, format_of, reading
+    from stillwatch.store.schema import FORMAT_VERSION
+    from stillwatch.text.config_changes import consequences
+
+    try:
+        if not (config.state_dir / FILE_NAME).exists():
+            return []
+        with reading(config.state_dir) as db:
+            if (version := format_of(db)) < FORMAT_VERSION:
+                return [
+                    f"The store has format {version}. The next start migrates it, after a copy."
+                ]
+            notes = consequences(inventory.take(db), config)
+    except (UserError, OSError) as error:
+        return [f"Note: the config was not compared with the store: {error}"]
+    return notes or ["It sets nothing in the store aside, and nothing must be relearned."]
 
 
 def _unreadable(config: "Config") -> Iterator[str]:

@@ -11,7 +11,7 @@ from stillwatch.cli.options import ConfigPath
 from stillwatch.cli.progress import progress
 from stillwatch.cli.terminal import say
 from stillwatch.history import ReadOptions
-from stillwatch.model.times import MICRO, duration_label
+from stillwatch.model.times import duration_label, duration_words
 
 
 @with_file_options
@@ -25,6 +25,7 @@ def import_files(
     from stillwatch.config import load_config
     from stillwatch.history.archive import read_configured
     from stillwatch.service.importing import import_history
+    from stillwatch.store.retention import REPRIEVE
 
     loaded = load_config(config)
     history = read_configured(files, options, loaded)
@@ -36,7 +37,7 @@ def import_files(
     known = f"; {result.known:,} were there already" if result.known else ""
     print(f"Stored {result.added:,} readings{known}.")
     for unit in history.units:
-        monitor = result.site.watches[loaded.group_of[unit.name]].monitor
+        monitor = result.groups.runners[loaded.group_of[unit.name]].monitor
         view = monitor.detector.describe(monitor.settings.units.index(unit.name))
         state = "has its reference" if view.learned else f"has learned {view.progress:.0%}"
         print(f"  {unit.name} {state}.")
@@ -45,7 +46,13 @@ def import_files(
             f"{result.late:,} readings are older than what the daemon has seen, so they were not "
             "analysed. To learn from them, use: stillwatch rebaseline UNIT --from TIME"
         )
-    if max(unit.times[-1] - unit.times[0] for unit in history.units) > loaded.retention * MICRO:
-        print(f"The daemon will keep the newest {duration_label(loaded.retention)} (retention).")
-    for alert in result.alerts.firing:
-        say(f"Still firing, and sent when the daemon starts: {alert.notice.summary}")
+    if result.expired:
+        print(
+            f"Some are older than retention ({duration_label(loaded.retention)}). The daemon keeps "
+            f"them for {duration_words(REPRIEVE)} from its next start, so that rebaseline --from "
+            "can use them."
+        )
+    say(*result.problems)
+    for alert in result.alerts.statuses():
+        if alert.notice.group in result.groups.runners:
+            say(f"Still firing, and sent when the daemon starts: {alert.notice.summary}")

@@ -1,4 +1,4 @@
-"""What an operator does to a running daemon: each command is a request left in its store."""
+"""What an operator does to a running daemon: each command is a request left in its state_dir."""
 
 import getpass
 import os
@@ -14,7 +14,7 @@ from stillwatch.model.times import parse_duration
 
 if TYPE_CHECKING:
     from stillwatch.config import Config
-    from stillwatch.store.requests import Command, Reply
+    from stillwatch.model.commands import Command, Reply, Request
 
 PATIENCE = 120.0  # seconds
 
@@ -25,6 +25,9 @@ AnyTarget = Annotated[
     str | None, typer.Argument(metavar="[UNIT]", help="A unit or a group. By default, all units.")
 ]
 Sensor = Annotated[str | None, typer.Option(help="Only this sensor.")]
+Within = Annotated[
+    str | None, typer.Option("--unit", help="For a tag or an indicator: only this unit or group.")
+]
 Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for the journal.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take the last one back.")]
 
@@ -105,9 +108,37 @@ def cleaned(
     _ask(loaded, "cleaned", target=target, start=start, indicator=indicator, undo=undo, why=why)
 
 
+def forget(
+    config: ConfigPath,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="A group, unit, tag or wear indicator.")
+    ] = None,
+    unit: Within = None,
+    expired: Annotated[
+        bool, typer.Option("--expired", help="In place of NAME: readings older than retention.")
+    ] = False,
+    why: Why = "",
+) -> None:
+    """Delete for good what is kept for something that has left the config."""
+    if (name is None) != expired:
+        raise UserError("give either a name or --expired; stillwatch check lists what is set aside")
+    _ask(_load(config), "forget", name=name, target=unit, why=why)
+
+
+def rename(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The name that has left the config.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The name that it has there now.")],
+    config: ConfigPath,
+    unit: Within = None,
+    why: Why = "",
+) -> None:
+    """Carry the history of a unit, a tag or a wear indicator over to its new name."""
+    _ask(_load(config), "rename", name=old, new_name=new, target=unit, why=why)
+
+
 def test_alert(config: ConfigPath) -> None:
     """Send a test alert to each receiver, and say why one failed."""
-    from stillwatch.store.database import is_owned
+    from stillwatch.store.lock import is_owned
 
     loaded = _load(config)
     if not loaded.webhooks:
@@ -115,8 +146,8 @@ def test_alert(config: ConfigPath) -> None:
     if is_owned(loaded.state_dir):  # the daemon has the secrets, and its own view of the network
         reply = _request(loaded, "test-alert")
     else:
+        from stillwatch.model.commands import Reply
         from stillwatch.notify.trial import try_receivers
-        from stillwatch.store.requests import Reply
 
         reply = Reply.of_trial(try_receivers(loaded))
     say(*reply.lines)
@@ -137,23 +168,42 @@ def _ask(config: "Config", command: "Command", **details: Any) -> None:
 
 
 def _request(config: "Config", command: "Command", **details: Any) -> "Reply":
+    from stillwatch.model.commands import Reply, Request
     from stillwatch.store import requests
-    from stillwatch.store.database import is_owned, writing
+    from stillwatch.store.database import reading
+    from stillwatch.store.lock import is_owned
 
-    request = requests.Request(command=command, who=who(), when=time.time(), **details)
+    request = Request(command=command, who=who(), when=time.time(), **details)
     request.why = request.why.encode(errors="replace").decode()
-    request.units(config)
-    with writing(config.state_dir) as db:
-        number = requests.submit(db, request)
+    config.units_meant(request)
+    with reading(config.state_dir) as db:
+        if command in ("forget", "rename") and not is_owned(config.state_dir):
+            return _without_daemon(config, request)
+        key = requests.submit(config.state_dir, request)
         deadline = time.monotonic() + PATIENCE
-        while (reply := requests.reply_to(db, number)) is None:
+        while (reply := requests.reply_to(db, key)) is None:
             if not is_owned(config.state_dir):
-                return requests.Reply(
-                    True, ["The daemon is not running; it will do this when it starts."]
-                )
+                return Reply(True, ["The daemon is not running; it will do this when it starts."])
             if time.monotonic() > deadline:
                 raise UserError("the daemon has not answered yet; the command stays queued for it")
             time.sleep(0.03)
+    return reply
+
+
+def _without_daemon(config: "Config", request: "Request") -> "Reply":
+    """What needs no monitor is done at once, by the config that the operator has in mind."""
+    from stillwatch.model.commands import Reply
+    from stillwatch.service import set_aside
+    from stillwatch.store import requests
+    from stillwatch.store.database import own
+    from stillwatch.store.unit_of_work import UnitOfWork
+
+    with own(config.state_dir) as db:
+        work = UnitOfWork(db, config.state_dir)
+        act = set_aside.forget if request.command == "forget" else set_aside.rename
+        reply = Reply(True, act(request, config, work))
+        work.add(requests.answer, None, request, reply)
+        work.require()
     return reply
 
 

@@ -57,6 +57,8 @@ def _lines(report: dict[str, Any], zone: tzinfo) -> Iterator[str]:
             yield ""
             yield f"{unit['label']} ({group['name']}): {unit['state']}{done}{latest}"
             yield from (f"  {line}" for line in _unit_lines(unit))
+        if group.get("problem"):
+            yield f"{group['name']}: {group['problem']}"
     broker = report["broker"]
     state = "subscribed" if broker["subscribed"] else "connecting"
     yield ""

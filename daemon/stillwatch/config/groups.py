@@ -12,6 +12,7 @@ from stillwatch_engine.settings import DAY
 
 MAX_UNITS = 64
 MAX_TAGS = 500
+MAX_EXPRESSION = 500  # characters
 
 
 def _by_name(given: Any) -> Any:
@@ -32,6 +33,8 @@ def _by_name(given: Any) -> Any:
 
 
 def _parses(text: str) -> str:
+    if len(text) > MAX_EXPRESSION:
+        raise ValueError(f"an expression may have at most {MAX_EXPRESSION} characters")
     if not Expression(text).names:
         raise ValueError(f"{text!r} names no tag")
     return text
@@ -76,6 +79,10 @@ class Wear(Section):
     """Alert when the limit may be reached this soon."""
     label: Name | None = None
     unit: str = Field("", max_length=30)
+
+    def formula(self, name: str) -> str:
+        """Its value in the one spelling under which its history is kept."""
+        return Expression(self.value or f"`{name}`").formula
 
 
 class Tuning(Section):

@@ -3,7 +3,7 @@
 import os
 import re
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -14,8 +14,10 @@ from stillwatch.config.fields import LocalPath, Name, Section, Span
 from stillwatch.config.groups import Group, Hold, Tuning
 from stillwatch.config.receivers import Heartbeat, Receiver, SeverityRule, check_receivers
 from stillwatch.config.sources import Source, check_sources
+from stillwatch.model.commands import Request
 from stillwatch.model.errors import UserError, suggest
 from stillwatch.model.times import duration_label, parse_zone
+from stillwatch_engine.findings import Kind
 from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings, most_sensors
 
 FEWEST_LEARNED = 20
@@ -121,6 +123,19 @@ class Config(Tuning):
         hint = suggest(target, [*self.group_of, *self.groups])
         raise UserError(f"there is no unit or group {target!r}; {hint}")
 
+    def units_meant(self, request: Request) -> list[str]:
+        """Raises UserError for a name in the request that this config does not have."""
+        units = self.units_of(request.target)
+        groups = [self.groups[self.group_of[unit]] for unit in units]
+        tags = [name for group in groups for name in group.sensors]
+        if request.command == "shelve":
+            tags += [name for group in groups for name in (*group.conditions, *group.wear)]
+        named = ("sensor", request.sensor, tags), ("kind", request.kind, get_args(Kind))
+        for what, name, known in named:
+            if name is not None and name not in known:
+                raise UserError(f"there is no {what} {name!r}; {suggest(name, known)}")
+        return units
+
     def unit_label(self, unit: str) -> str:
         group = self.groups.get(self.group_of.get(unit, ""))
         return (group and group.units[unit].label) or unit
@@ -154,7 +169,7 @@ class Config(Tuning):
             indicators=tuple(
                 Indicator(
                     indicator,
-                    wear.value or f"`{indicator}`",
+                    wear.formula(indicator),
                     wear.limit,
                     wear.clean,
                     tuple(group.conditions) if wear.covariates is None else wear.covariates,

@@ -19,8 +19,8 @@ from stillwatch.demo.broker import start_broker
 from stillwatch.demo.plant import PERIOD
 from stillwatch.model.times import plant_time
 from stillwatch.service import logs
-from stillwatch.service.board import Board
 from stillwatch.service.loop import open_service
+from stillwatch.service.status_source import LiveStatus
 
 _STYLES = {"info": "cyan", "warning": "yellow", "critical": "red"}
 
@@ -36,9 +36,9 @@ def run_demo(listen: str, seed: int) -> None:
             print(
                 "Starting; the first time takes some seconds. Ctrl-C stops the demo.\n", flush=True
             )
-            board = service.board
-            _aside(lambda: play(config.broker(), seed, board.ready))
-            _aside(lambda: _tell_alerts(board))
+            status = service.status
+            _aside(lambda: play(config.broker(), seed, status.ready))
+            _aside(lambda: _tell_alerts(status))
             service.handle_signals()
             service.run()
 
@@ -54,14 +54,11 @@ def play(broker: Broker, seed: int, ready: Callable[[], bool] = lambda: True) ->
                 _say(start + row * PERIOD, "plant", lines[row], "dim")
 
 
-def _tell_alerts(board: Board) -> None:
-    firing, told = board.status().alerts, set()
+def _tell_alerts(source: LiveStatus) -> None:
+    told = set()
     while True:
         time.sleep(0.1)
-        if board.status().alerts is firing:
-            continue
-        firing = board.status().alerts
-        for notice in reversed(board.past_alerts(20)):
+        for notice in reversed(source.past_alerts(20) if source.healthy() else []):
             if notice.id not in told:
                 told.add(notice.id)
                 if notice.status == "firing":

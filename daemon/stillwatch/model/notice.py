@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from stillwatch_engine.findings import Evidence, Kind, Life
 
@@ -28,3 +28,6 @@ class Notice(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     indicator: str | None = None
     life: Life | None = None
+
+
+decode_notice = json.Decoder(Notice).decode

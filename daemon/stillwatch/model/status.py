@@ -12,7 +12,9 @@ from stillwatch_engine.findings import Life
 
 EVERY_GROUP = "*"  # the group of an alert about the whole plant
 
-UnitState = Literal["waiting", "learning", "watching", "stopped", "settling", "paused", "silent"]
+UnitState = Literal[
+    "waiting", "learning", "watching", "stopped", "settling", "paused", "silent", "rebuilding"
+]
 
 
 class SensorStatus(Struct, kw_only=True):
@@ -75,7 +77,8 @@ class GroupStatus(Struct, kw_only=True):
     period: float
     units: list[UnitStatus]
     wear: list[WearModel]
-    failures: int = 0  # batches that its analysis could not take
+    failures: int = 0  # times that its analysis has raised
+    problem: str | None = None  # what it has skipped lately, or why it is not running
 
 
 class AlertStatus(Struct, kw_only=True):

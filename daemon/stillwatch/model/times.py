@@ -1,6 +1,7 @@
 """Durations and instants, as users write and read them."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -49,6 +50,20 @@ def duration_words(seconds: float) -> str:
             count = round(seconds / size)
             return f"{count} {word}{'' if count == 1 else 's'}"
     raise AssertionError
+
+
+def merged_spans(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """
+    >>> merged_spans([(5, 9), (0, 2), (2, 3), (6, 7)])
+    [(0, 3), (5, 9)]
+    """
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            first, last = merged.pop()
+            start, end = first, max(last, end)
+        merged.append((start, end))
+    return merged
 
 
 def parse_zone(name: str) -> ZoneInfo:

@@ -1,6 +1,9 @@
-"""Delivers the outbox to webhooks, Alertmanager, Slack, Teams and PagerDuty."""
+"""Tells webhooks, Alertmanager, Slack, Teams and PagerDuty of alerts.
 
-from stillwatch.notify.couriers import Couriers
-from stillwatch.notify.trial import try_receivers
+A notice passes these stages, each a module that knows nothing of those before it:
 
-__all__ = ["Couriers", "try_receivers"]
+    shelve -> route -> (the outbox) -> retry -> refusals -> pace -> health -> render -> send
+
+The first two are pure, and `service.alerts` applies them. `delivery` chains the rest for one
+receiver, and `notifier` runs every receiver's chain on one thread. Nothing here writes the store.
+"""

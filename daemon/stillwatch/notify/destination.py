@@ -3,7 +3,7 @@
 import hashlib
 import time
 from base64 import b64decode
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 
 import msgspec
@@ -12,8 +12,11 @@ from standardwebhooks import Webhook
 from stillwatch.config import Config
 from stillwatch.config.receivers import Receiver, named
 from stillwatch.model.notice import Notice
-from stillwatch.notify import formats
-from stillwatch.notify.line import Line, Outcome, blaming
+from stillwatch.notify import render
+from stillwatch.notify.http_client import Answer, HttpClient, blaming
+from stillwatch.store.outbox import Identity
+
+Send = Callable[[Notice], Awaitable[Answer]]
 
 PAGERDUTY_URL = "https://events.pagerduty.com/v2/enqueue"
 _ALERTS_PATH = "/api/v2/alerts"
@@ -25,35 +28,36 @@ class Destination:
         self.name, self.receiver = name, receiver
         self.spacing = _SPACING.get(receiver.type, 0.0)
         with blaming(name):
-            self.line = Line(receiver, PAGERDUTY_URL)
+            self.client = HttpClient(receiver, PAGERDUTY_URL)
             self._routing_key = receiver.routing_key.reveal() if receiver.routing_key else ""
             self._signer = receiver.signing_secret and _signer(receiver.signing_secret.reveal())
-        url = self.line.url
-        self.address = hashlib.sha256(f"{url} {self._routing_key}".encode()).hexdigest()
+        url = self.client.url
+        address = hashlib.sha256(f"{url} {self._routing_key}".encode()).hexdigest()
+        self.identity = Identity(name, receiver.type, address)
         if receiver.type == "alertmanager":
             base = url.path.rstrip("/").removesuffix(_ALERTS_PATH)
-            self.line.url = url.copy_with(path=base + _ALERTS_PATH)
+            self.client.url = url.copy_with(path=base + _ALERTS_PATH)
 
-    async def send(self, notice: Notice) -> Outcome:
+    async def send(self, notice: Notice) -> Answer:
         match self.receiver.type:
             case "alertmanager":
                 return await self.renew([notice], time.time())
             case "slack":
-                body = formats.slack(notice)
+                body = render.slack(notice)
             case "teams":
-                body = formats.teams(notice)
+                body = render.teams(notice)
             case "pagerduty":
-                body = formats.pagerduty(notice, self._routing_key)
+                body = render.pagerduty(notice, self._routing_key)
             case "webhook":
-                body = formats.webhook(notice, self.name)
+                body = render.webhook(notice, self.name)
         return await self._post(notice.id, body)
 
-    async def renew(self, notices: Sequence[Notice], now: float) -> Outcome:
+    async def renew(self, notices: Sequence[Notice], now: float) -> Answer:
         """Tells Alertmanager how these alerts stand at the time ``now``."""
-        body = [formats.alertmanager(notice, now) for notice in notices]
+        body = [render.alertmanager(notice, now) for notice in notices]
         return await self._post(notices[0].id, body)
 
-    async def _post(self, message_id: str, body: object) -> Outcome:
+    async def _post(self, message_id: str, body: object) -> Answer:
         content, now = msgspec.json.encode(body), datetime.now(UTC)
         headers = {
             "Content-Type": "application/json",
@@ -62,7 +66,7 @@ class Destination:
         }
         if self._signer:
             headers["webhook-signature"] = self._signer.sign(message_id, now, content.decode())
-        return await self.line.send("POST", content, headers)
+        return await self.client.send("POST", content, headers)
 
 
 def destinations(config: Config) -> list[Destination]:

@@ -1,41 +1,34 @@
 """Calls an outside service for as long as the service loop is turning."""
 
+import asyncio
 import math
-import time
-from collections.abc import Callable
 
 from stillwatch.config.receivers import HEARTBEAT, Heartbeat
-from stillwatch.notify.line import Line, blaming
-from stillwatch.notify.worker import IDLE, Worker
+from stillwatch.notify.clock import Clock
+from stillwatch.notify.health import Health
+from stillwatch.notify.http_client import HttpClient, blaming
+from stillwatch.store.database import Database
 
 _RETRY = 10.0
 
 
-class Pulse(Worker):
-    def __init__(self, heartbeat: Heartbeat, clock: Callable[[], float] = time.monotonic) -> None:
+class HeartbeatSender:
+    """Only a beat sets off a call, so none is ever made on behalf of a loop that has hung."""
+
+    def __init__(self, heartbeat: Heartbeat, clock: Clock) -> None:
         with blaming(HEARTBEAT):
-            super().__init__(HEARTBEAT, Line(heartbeat), clock)
-        self._heartbeat = heartbeat
-        self._due = -math.inf
-        self._alive = False
+            self.client = HttpClient(heartbeat)
+        self.health, self.beat = Health(HEARTBEAT, clock), asyncio.Event()
+        self._heartbeat, self._clock = heartbeat, clock
 
-    def beat(self) -> None:
-        """Only a beat sets off a call, so none is ever made on behalf of a loop that has hung."""
-        if self.clock() >= self._due:
-            self._due = math.inf
-            self._alive = True
-            self.wake()
-
-    async def step(self) -> float:
-        if self._alive:
-            self._alive = False
-            began, pause = self.clock(), min(self._heartbeat.every, _RETRY)
-            try:
-                outcome = await self.line.send(self._heartbeat.method)
-                self.note(outcome)
-                if outcome.problem is None:
-                    self.status.delivered += 1
-                    pause = self._heartbeat.every
-            finally:
-                self._due = began + pause
-        return IDLE
+    async def run(self, _: Database) -> None:
+        clock, every = self._clock, self._heartbeat.every
+        while True:
+            await clock.sleep(math.inf, self.beat)
+            began = clock.now()
+            answer = self.health.note(await self.client.send(self._heartbeat.method))
+            self.health.status.delivered += answer.accepted
+            await clock.sleep(
+                began + (every if answer.accepted else min(every, _RETRY)) - clock.now()
+            )
+            self.beat.clear()

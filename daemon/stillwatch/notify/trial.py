@@ -55,9 +55,9 @@ async def _try(destination: Destination, page_url: str) -> str | None:
         await asyncio.sleep(destination.spacing)
         if destination.receiver.type == "alertmanager":
             end = now + ALERTMANAGER_STAY
-            outcome = await destination.renew([replace(resolved, time=end)], end)
+            answer = await destination.renew([replace(resolved, time=end)], end)
         else:
-            outcome = await destination.send(resolved)
-        return outcome.problem and f"it took the alert but not its end: {outcome.problem}"
+            answer = await destination.send(resolved)
+        return answer.problem and f"it took the alert but not its end: {answer.problem}"
     finally:
-        await destination.line.close()
+        await destination.client.close()

@@ -1,6 +1,5 @@
 """The journal as JSON lines."""
 
-import sqlite3
 from typing import BinaryIO
 
 import msgspec
@@ -9,12 +8,13 @@ from stillwatch.model.formatting import printable_json
 from stillwatch.model.notice import Notice
 from stillwatch.model.times import rfc3339
 from stillwatch.store import journal
+from stillwatch.store.database import Database
 from stillwatch.text.notices import alert_line
 
 _INSTANTS = ("when", "start", "end")
 
 
-def write_journal(db: sqlite3.Connection, span: tuple[float, float], out: BinaryIO) -> None:
+def write_journal(db: Database, span: tuple[float, float], out: BinaryIO) -> None:
     """``span`` and ``recorded`` go by the wall clock. An alert's ``time`` is event time."""
     for recorded, kind, entry in journal.entries(db, *span):
         if kind == "alert":

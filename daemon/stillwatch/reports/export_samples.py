@@ -1,6 +1,5 @@
 """The stored readings as CSV, averaged into one sample per period."""
 
-import sqlite3
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -10,12 +9,13 @@ from stillwatch.config import Config
 from stillwatch.model.times import MICRO
 from stillwatch.reports import tables
 from stillwatch.store import readings
+from stillwatch.store.database import Database
 
 CELLS_AT_ONCE = 500_000
 
 
 def write_samples(
-    db: sqlite3.Connection,
+    db: Database,
     config: Config,
     units: Sequence[str],
     span: tuple[float, float],
@@ -31,9 +31,9 @@ def write_samples(
     for name, members in groups.items():
         period = round(config.tuned(name, "period") * MICRO)
         samples = max(1, CELLS_AT_ONCE // (len(members) * len(tags)))
-        for stretch in readings.stretches(db, members, whole, period, samples):
+        for piece in readings.pieces(db, members, whole, period, samples):
             times, values = zip(
-                *(readings.means(db, unit, tags, stretch, period) for unit in members), strict=True
+                *(readings.means(db, unit, tags, piece, period) for unit in members), strict=True
             )
             owner = np.repeat(np.arange(len(members)), [len(each) for each in times])
             columns = list(np.concatenate(values).T)

@@ -1,110 +1,158 @@
-"""Journals each event once, and queues it for the receivers unless it is shelved."""
+"""The one owner of an alert's state: whether it fires, is shelved, and who has been told what.
+
+The engine's `Lifecycle` says what has happened. Each such event is journaled once, however often a
+restart derives it. Then every receiver is queued whatever it lacks of that alert, in the same
+commit. The same step serves when a shelf ends, a receiver is added, or a backup has been restored.
+"""
 
 import logging
 import time
-from functools import partial
+from collections.abc import Callable, Sequence
 
-import msgspec
+from msgspec.structs import replace
 
 from stillwatch.config import Config
-from stillwatch.config.receivers import SEVERITIES
+from stillwatch.config.receivers import SEVERITIES, Receiver
 from stillwatch.model.notice import Notice
 from stillwatch.model.status import AlertStatus, Shelf
-from stillwatch.store import journal, meta, outbox
-from stillwatch.store.ledger import Ledger
-from stillwatch.text.notices import notice_for
+from stillwatch.notify import route
+from stillwatch.notify.destination import Destination
+from stillwatch.notify.shelve import is_shelved
+from stillwatch.store import alerts, journal, outbox
+from stillwatch.store.alerts import Alert
+from stillwatch.store.unit_of_work import UnitOfWork
+from stillwatch.text.notices import event_of, notice_for
 from stillwatch_engine.lifecycle import Event
+from stillwatch_engine.rebuild import Told
 
 log = logging.getLogger(__name__)
 
-_encode = msgspec.json.encode
-_decode = msgspec.json.Decoder(Notice).decode
-
 
 class Alerts:
-    """A shelved alert still fires in the journal. Receivers hear of it when its shelf ends."""
+    """Until ``route_to`` is called, as in an import, events are journaled and nobody is told."""
 
-    def __init__(self, config: Config, ledger: Ledger, *, deliver: bool = True) -> None:
-        self.config = config
-        self.shelves = meta.get(ledger.db, "shelves", list[Shelf]) or []
-        self.firing: list[AlertStatus] = []
-        self._ledger, self._db, self._deliver = ledger, ledger.db, deliver
-        self._written: dict[str, Notice] = {}
-        self._stale = True
-        ledger.add(self._send_unsent)
+    def __init__(self, config: Config, work: UnitOfWork) -> None:
+        self.config, self._work = config, work
+        self.shelves = alerts.shelves(work.db)
+        self._firing = {it.notice.alert_id: it for it in alerts.firing(work.db)}
+        self._told = alerts.told(work.db)
+        self._uncommitted: set[str] = set()  # ids of events
+        self._receivers: dict[str, Receiver] = {}
+        self._wake: Callable[[], None] = lambda: None
 
-    def tell(self, events: list[Event], cause: str | None = None) -> None:
+    def statuses(self) -> list[AlertStatus]:
+        notices = sorted(
+            (it.notice for it in self._firing.values()), key=lambda it: (it.started, it.id)
+        )
+        return [AlertStatus(notice=it, shelved=self._shelved(it)) for it in notices]
+
+    def firing(self, group: str | None = None, *, silent: bool = False) -> list[Event]:
+        """The last event of each firing alert: of those from the monitors, or else from silence."""
+        return [
+            event_of(*it)
+            for it in self._firing.values()
+            if group in (None, it.notice.group) and (it.notice.kind == "silent") == silent
+        ]
+
+    def told_of(self, group: str) -> Told:
+        """What a new monitor of the group goes on from. Call it with nothing uncommitted."""
+        until, fired = 0.0, dict[str | None, int]()
+        for kind, indicator, count, last in alerts.tally(self._work.db, group):
+            if kind != "silent":
+                until, fired[indicator] = max(until, last), fired.get(indicator, 0) + count
+        return Told(until, self.firing(group), fired)
+
+    def tell(self, events: Sequence[Event], cause: str | None = None) -> None:
         for event in events:
-            self._ledger.add(partial(self._write, notice_for(event, self.config, cause=cause)))
+            if event.id not in self._uncommitted and not journal.find(self._work.db, event.id):
+                self.record(notice_for(event, self.config, cause=cause), event.blamed, event.steps)
+
+    def end(self, group: str, time: float, reason: str) -> None:
+        """Resolves the alerts of a monitor that goes out of use."""
+        self.tell([event.resolved(time, reason) for event in self.firing(group)])
 
     def shelve(self, shelves: list[Shelf]) -> None:
         """Replaces the list of shelves."""
         self.shelves = shelves
-        self._ledger.add(partial(meta.put, self._db, "shelves", shelves))
-        self._ledger.add(self._send_unsent)
+        self._work.add(alerts.save_shelves, shelves)
+        self._offer_all()
 
     def expire_shelves(self) -> None:
         lasting = [shelf for shelf in self.shelves if shelf.until > time.time()]
         if lasting != self.shelves:
             self.shelve(lasting)
 
-    def committed(self) -> bool:
-        """Call after a commit. True if it changed the alerts or the outbox."""
-        if not self._stale:
-            return False
-        for notice in self._written.values():
-            level = logging.WARNING if notice.status == "firing" else logging.INFO
-            log.log(level, "%s: %s", notice.status.capitalize(), notice.summary)
-        notices = [_decode(row) for (row,) in self._db.execute("SELECT notice FROM alerts")]
-        notices.sort(key=lambda notice: (notice.started, notice.id))
-        self.firing = [AlertStatus(notice=it, shelved=self._shelved(it)) for it in notices]
-        self._written, self._stale = {}, False
-        return True
+    def route_to(self, destinations: Sequence[Destination], wake: Callable[[], None]) -> None:
+        """Takes a config's receivers. ``wake`` is called whenever notices have been committed."""
+        db, present = self._work.db, [it.identity for it in destinations]
+        heirs = route.heirs(before := outbox.receivers(db), present)
+        if before != present:
+            for name in (it.name for it in before if heirs.get(it.name) != it.name):
+                if (count := outbox.depth(db, name)) and name in heirs:
+                    log.info("receiver %s takes over %d notices from %s", heirs[name], count, name)
+                elif count:
+                    log.warning("receiver %s was removed with %d notices undelivered", name, count)
+            self._work.add(outbox.hand_over, present, heirs)
+            for alert_id, told in list(self._told.items()):
+                self._remember(
+                    alert_id, {heirs[name]: told[name] for name in told if name in heirs}
+                )
+        self._receivers, self._wake = {it.name: it.receiver for it in destinations}, wake
+        self._offer_all()
 
-    def _write(self, notice: Notice) -> None:
-        query = "SELECT notice, sent FROM alerts WHERE alert_id = ?"
-        last, sent = self._db.execute(query, (notice.alert_id,)).fetchone() or (None, None)
-        if last:
+    def record(self, notice: Notice, blamed: tuple[str, ...], steps: int) -> None:
+        if last := self._firing.pop(notice.alert_id, None):
             # Receivers route and resolve by severity, so within one alert it never falls.
-            both = notice.severity, _decode(last).severity
-            severity = max(both, key=SEVERITIES.index)
-            notice = msgspec.structs.replace(notice, severity=severity)
-        if not journal.record(self._db, "alert", notice, key=notice.id):
-            return
-        self._written[notice.id], self._stale = notice, True
+            both = notice.severity, last.notice.severity
+            notice = replace(notice, severity=max(both, key=SEVERITIES.index))
+        alert = Alert(notice, blamed, steps)
         if notice.status == "firing":
-            row = notice.alert_id, _encode(notice), sent
-            self._db.execute("REPLACE INTO alerts VALUES (?, ?, ?)", row)
-            self._send(notice)
-        else:
-            self._db.execute("DELETE FROM alerts WHERE alert_id = ?", (notice.alert_id,))
-            if sent:  # whoever heard of it hears of its end, shelved or not
-                outbox.enqueue(self._db, self.config, notice)
+            self._firing[notice.alert_id] = alert
+        self._uncommitted.add(notice.id)
+        self._work.add(journal.record, "alert", notice, key=notice.id)
+        self._work.add(alerts.save, alert)
+        self._offer(notice)
+        self._work.then(lambda: self._committed(notice))
 
-    def _send(self, notice: Notice) -> None:
-        if self._deliver and not self._shelved(notice):
-            outbox.enqueue(self._db, self.config, notice)
-            query = "UPDATE alerts SET sent = notice WHERE alert_id = ?"
-            self._db.execute(query, (notice.alert_id,))
+    def _committed(self, notice: Notice) -> None:
+        self._uncommitted.discard(notice.id)
+        level = logging.WARNING if notice.status == "firing" else logging.INFO
+        log.log(level, "%s: %s", notice.status.capitalize(), notice.summary)
 
-    def _send_unsent(self) -> None:
-        self._stale = True
-        unsent = self._db.execute("SELECT notice FROM alerts WHERE sent IS NOT notice").fetchall()
-        for notice in sorted((_decode(row) for (row,) in unsent), key=lambda it: it.time):
-            self._send(notice)
+    def _offer_all(self) -> None:
+        ended = [self._ending(alert_id) for alert_id in self._told if alert_id not in self._firing]
+        for notice in sorted(
+            [*ended, *(it.notice for it in self._firing.values())], key=lambda it: it.time
+        ):
+            self._offer(notice)
+
+    def _ending(self, alert_id: str) -> Notice:
+        """Of an alert that ended during an import, or that a restored backup does not know."""
+        if (notice := alerts.latest(self._work.db, alert_id)) and notice.status == "resolved":
+            return notice
+        told = next(iter(self._told[alert_id].values()))
+        event = event_of(told).resolved(told.time, "the store was restored from an earlier backup")
+        return notice_for(event, self.config)
+
+    def _offer(self, notice: Notice) -> None:
+        """Whoever heard of an alert hears of its end, shelved or not."""
+        if notice.status == "firing" and self._shelved(notice):
+            return
+        before = self._told.get(notice.alert_id, {})
+        told = dict(before)
+        for name, receiver in self._receivers.items():
+            for item in route.owed(receiver, before.get(name), notice):
+                self._work.add(outbox.add, name, item)
+                told[name] = item
+        if told != before:
+            self._remember(notice.alert_id, told if notice.status == "firing" else {})
+            self._work.then(self._wake)
+
+    def _remember(self, alert_id: str, told: dict[str, Notice]) -> None:
+        self._told[alert_id] = told
+        if not told:
+            del self._told[alert_id]
+        self._work.add(alerts.save_told, alert_id, told)
 
     def _shelved(self, notice: Notice) -> bool:
-        """A sensor's shelf mutes an alert only while no other sensor is blamed."""
-        covered = {
-            shelf.sensor
-            for shelf in self.shelves
-            if shelf.kind in (None, notice.kind) and self._covers(shelf.unit, notice)
-        }
-        return None in covered or (bool(notice.sensors) and covered.issuperset(notice.sensors))
-
-    def _covers(self, target: str | None, notice: Notice) -> bool:
-        """A unit's shelf also covers a difference between it and its twin."""
-        if target in (None, notice.unit, notice.group):
-            return True
-        group = self.config.group_of.get(target or "")
-        return notice.kind == "twins_differ" and group == notice.group
+        return is_shelved(notice, self.shelves, self.config)

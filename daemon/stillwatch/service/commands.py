@@ -4,19 +4,21 @@ import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-import msgspec
 import numpy as np
 
+from stillwatch.model.commands import Reply, Request
 from stillwatch.model.errors import UserError, suggest
 from stillwatch.model.status import Shelf
 from stillwatch.model.times import MICRO, duration_words, plant_time
 from stillwatch.notify.trial import try_receivers
+from stillwatch.service import recall, set_aside
 from stillwatch.service.alerts import Alerts
-from stillwatch.service.site import Site
-from stillwatch.service.watch import Watch
-from stillwatch.store import journal, readings, requests
-from stillwatch.store.ledger import Ledger
-from stillwatch.store.requests import Reply, Request
+from stillwatch.service.groups import Groups
+from stillwatch.service.runner import AFTER_A_FAILURE, GroupRunner
+from stillwatch.store import readings, requests, units
+from stillwatch.store.database import StoreError
+from stillwatch.store.unit_of_work import UnitOfWork
+from stillwatch_engine.errors import Refusal
 from stillwatch_engine.sampling.grid import Readings
 
 log = logging.getLogger(__name__)
@@ -25,113 +27,157 @@ log = logging.getLogger(__name__)
 class Commands:
     """A command's effect, its journal entry and its reply are committed together."""
 
-    def __init__(self, site: Site, alerts: Alerts, ledger: Ledger) -> None:
-        self._site, self._alerts, self._ledger = site, alerts, ledger
+    def __init__(self, groups: Groups, alerts: Alerts, work: UnitOfWork) -> None:
+        self._groups, self._alerts, self._work = groups, alerts, work
         self._pool = ThreadPoolExecutor(1, "test-alert")
-        self._trials: dict[int, Future[list[tuple[str, str | None]]]] = {}
+        self._trials: dict[str, Future[list[tuple[str, str | None]]]] = {}
 
     def tend(self) -> bool:
-        """Call with nothing unsaved. Returns whether a command was carried out."""
-        for number, request in requests.waiting(self._ledger.db):
+        """Call when the last commit has succeeded. Returns whether a command was carried out."""
+        state_dir = self._work.state_dir
+        for key, request in [] if self._groups.waiting() else requests.waiting(state_dir):
+            if requests.reply_to(self._work.db, key):  # the daemon was killed just after that
+                requests.remove(state_dir, key)
+                continue
             if request.command == "test-alert":
-                if number not in self._trials:
-                    self._trials[number] = self._pool.submit(try_receivers, self._site.config)
-                if not self._trials[number].done():
+                if key not in self._trials:
+                    self._trials[key] = self._pool.submit(try_receivers, self._groups.config)
+                if not self._trials[key].done():
                     continue
             try:
-                if number in self._trials:
-                    reply = Reply.of_trial(self._trials.pop(number).result())
+                if key in self._trials:
+                    reply = Reply.of_trial(self._trials.pop(key).result())
                 else:
                     reply = self._carry_out(request)
             except UserError as error:
                 reply = Reply(False, [str(error)])
+            except StoreError:
+                raise
             except Exception as error:
                 log.exception("The command %s failed", request.command)
                 reply = Reply(False, [f"the command failed ({error!r}); see the daemon's log"])
             log.info("%s by %s: %s", request.command, request.who, " ".join(reply.lines))
-            entry = msgspec.structs.asdict(request) | msgspec.structs.asdict(reply)
-            self._ledger.add(partial(journal.record, self._ledger.db, "command", entry))
-            self._ledger.add(partial(requests.answer, self._ledger.db, number, reply))
+            self._work.add(requests.answer, key, request, reply)
+            self._work.then(partial(requests.remove, state_dir, key))
             return True
         return False
 
     def _carry_out(self, request: Request) -> Reply:
-        units = request.units(self._site.config)
-        if request.command == "shelve":
-            return Reply(True, [self._shelve(request)])
+        config = self._groups.config
+        meant = config.units_meant(request)
+        match request.command:
+            case "shelve":
+                return Reply(True, [self._shelve(request)])
+            case "forget":
+                return Reply(True, set_aside.forget(request, config, self._work))
+            case "rename":
+                return Reply(True, self._rename(request))
+        reply = Reply(True, [])
+        names = dict.fromkeys(config.group_of[unit] for unit in meant)
+        runners = [self._groups.runners[name] for name in names]
+        self._bring_up_to_date(runners)
+        for runner in runners:
+            for at, unit in enumerate(runner.settings.units):
+                if unit in meant:
+                    try:
+                        said = self._act_on(runner, at, request)
+                    except Refusal as error:
+                        reply.done, said = False, f"nothing was done: {error}"
+                    reply.lines.append(f"{unit}: {said}.")
+            runner.checkpoint()
+        return reply
+
+    def _bring_up_to_date(self, runners: list[GroupRunner]) -> None:
+        """So that a command builds on the present, in the monitors and in the facts alike."""
+        for runner in runners:
+            runner.catch_up()
+            if runner.logged:
+                runner.checkpoint()
+        self._work.require()
+
+    def _act_on(self, runner: GroupRunner, unit: int, request: Request) -> str:
+        if not runner.ready:
+            raise Refusal("its analysis has failed; see the daemon's log")
         act = {
             "pause": self._pause,
             "resume": self._resume,
             "rebaseline": self._rebaseline,
             "cleaned": self._cleaned,
         }[request.command]
-        reply = Reply(True, [])
-        watches = {}
-        for unit in units:
-            group = self._site.config.group_of[unit]
-            watch = watches[group] = self._site.watches[group]
-            watch.catch_up()
-            try:
-                said = act(watch, watch.monitor.settings.units.index(unit), request)
-            except ValueError as error:
-                reply.done, said = False, f"nothing was done: {error}"
-            reply.lines.append(f"{unit}: {said}.")
-        for watch in watches.values():
-            watch.checkpoint()
-        return reply
+        try:
+            return act(runner, unit, request)
+        except Refusal:
+            raise
+        except Exception:
+            runner.discard(AFTER_A_FAILURE)  # its monitor may be half changed
+            raise
 
-    def _pause(self, watch: Watch, unit: int, _: Request) -> str:
-        watch.changed(watch.monitor.pause(unit))
+    def _rename(self, request: Request) -> list[str]:
+        config, old, new = self._groups.config, request.name, request.new_name
+        runners = [self._groups.runners[name] for name in set_aside.groups_of(new, config)]
+        self._bring_up_to_date(runners)
+        lines = set_aside.rename(request, config, self._work)
+        for runner in runners:
+            runner.discard(f"{old} was renamed")
+        return lines
+
+    def _pause(self, runner: GroupRunner, unit: int, _: Request) -> str:
+        if not runner.monitor.stops.paused[unit]:
+            runner.changed(runner.monitor.pause(unit))
+            self._work.add(units.pause, runner.settings.units[unit], runner.monitor.analysed)
         return "paused until you resume it; its reference and wear history are kept"
 
-    def _resume(self, watch: Watch, unit: int, _: Request) -> str:
-        if not watch.monitor.stops.paused[unit]:
+    def _resume(self, runner: GroupRunner, unit: int, _: Request) -> str:
+        if not runner.monitor.stops.paused[unit]:
             return "was not paused"
-        watch.changed(watch.monitor.resume(unit))
-        settings = watch.monitor.settings
+        runner.changed(runner.monitor.resume(unit))
+        self._work.add(units.resume, runner.settings.units[unit], runner.monitor.analysed)
+        settings = runner.monitor.settings
         return f"resumed, and watched after {duration_words(settings.settle * settings.period)}"
 
-    def _rebaseline(self, watch: Watch, unit: int, request: Request) -> str:
-        monitor, settings = watch.monitor, watch.monitor.settings
+    def _rebaseline(self, runner: GroupRunner, unit: int, request: Request) -> str:
+        monitor, settings = runner.monitor, runner.monitor.settings
         if request.undo:
-            watch.changed(monitor.undo_rebaseline(unit))
+            runner.changed(monitor.undo_rebaseline(unit))
             return "the reference from before the last rebaseline is back"
         sensor = None if request.sensor is None else settings.sensors.index(request.sensor)
-        history = None if request.start is None else self._history(watch, request)
-        watch.changed(monitor.rebaseline(unit, sensor, history))
+        history = None if request.start is None else self._history(runner, request)
+        runner.changed(*monitor.rebaseline(unit, sensor, history))
         what = f"a new normal for {request.sensor}" if request.sensor else "a new normal"
         if history is not None:
             return f"learned {what} from stored readings"
         return f"learning {what} over the next {duration_words(settings.learn * settings.period)}"
 
-    def _history(self, watch: Watch, request: Request) -> Readings:
-        settings = watch.monitor.settings
+    def _history(self, runner: GroupRunner, request: Request) -> Readings:
+        settings = runner.monitor.settings
         start = request.start or 0.0
         # Only the first running time is learned; this leaves room for stops and gaps.
-        end = min(request.end or watch.monitor.clock, start + 4 * settings.learn * settings.period)
+        end = min(request.end or runner.monitor.clock, start + 4 * settings.learn * settings.period)
         span = round(start * MICRO), round(end * MICRO)
-        group = self._ledger.db, settings.units, settings.channels
+        stored = readings.stored(self._work.db, settings.units, settings.channels, span)
+        if not len(stored):
+            raise Refusal("no readings are stored for that time")
         # A set-point or a state may have been sent only once, long before.
-        held = readings.standing(*group, len(settings.sensors), span[0])
-        return readings.as_readings(np.concatenate([held, readings.stored(*group, span)]))
+        held = recall.standing(self._work.db, settings, int(stored["time"][0]))
+        return readings.as_readings(np.concatenate([held, stored]))
 
-    def _cleaned(self, watch: Watch, unit: int, request: Request) -> str:
-        trackers, zone = watch.monitor.trackers, self._site.config.zone
+    def _cleaned(self, runner: GroupRunner, unit: int, request: Request) -> str:
+        trackers, zone = runner.monitor.trackers, self._groups.config.zone
         if not trackers:
-            raise ValueError("its group has no wear indicator in the config")
+            raise Refusal("its group has no wear indicator in the config")
         if request.indicator is not None and request.indicator not in trackers:
             hint = suggest(request.indicator, trackers)
-            raise ValueError(f"there is no wear indicator {request.indicator!r}; {hint}")
+            raise Refusal(f"there is no wear indicator {request.indicator!r}; {hint}")
         chosen = [it for name, it in trackers.items() if request.indicator in (None, name)]
-        watch.changed([])
+        runner.changed([])
         if request.undo:
             times = [at for tracker in chosen if (at := tracker.undo_cleaned(unit)) is not None]
             if not times:
-                raise ValueError("it has no cleaning to undo")
+                raise Refusal("it has no cleaning to undo")
             return f"the cleaning of {plant_time(max(times), zone)} is withdrawn"
-        at = request.start or watch.monitor.grid.clock(unit)
+        at = request.start or runner.monitor.grid.clock(unit)
         if at is None:
-            raise ValueError("it has no readings yet")
+            raise Refusal("it has no readings yet")
         for tracker in chosen:
             tracker.cleaned(unit, at)
         return f"cleaned at {plant_time(at, zone)}"
@@ -158,4 +204,4 @@ class Commands:
             why=request.why,
         )
         self._alerts.shelve([*others, shelf])
-        return f"{what} are shelved until {plant_time(request.end, self._site.config.zone)}."
+        return f"{what} are shelved until {plant_time(request.end, self._groups.config.zone)}."

@@ -1,4 +1,4 @@
-"""From the socket to the store: read, commit, and only then acknowledge."""
+"""From the socket to the unit of work. A message is acknowledged only after its commit."""
 
 import logging
 import secrets
@@ -9,15 +9,14 @@ from functools import partial
 import numpy as np
 
 from stillwatch.config import Config
-from stillwatch.model.readings import Reading
 from stillwatch.model.throttle import Throttle
 from stillwatch.mqtt.batch import Batch
 from stillwatch.mqtt.client import Link
 from stillwatch.mqtt.payloads import REASONS, Decoder
-from stillwatch.service.site import Site
+from stillwatch.service.groups import Groups
 from stillwatch.store import journal, meta
-from stillwatch.store.ledger import Ledger
 from stillwatch.store.readings import ROW, Rows
+from stillwatch.store.unit_of_work import UnitOfWork
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +28,12 @@ MEMORY = "memory/"
 
 
 class Intake:
-    def __init__(self, config: Config, ledger: Ledger) -> None:
+    def __init__(self, config: Config, work: UnitOfWork) -> None:
         self.rejected = Counter(dict.fromkeys((*REASONS, "duplicate"), 0))
         self.problems: list[str] = []
-        self._ledger, self._db = ledger, ledger.db
+        self._work, self._db = work, work.db
         self._batch = Batch()
-        self._undated: list[Reading] = []  # in the ledger, but not yet committed
+        self._unsaved = 0  # readings that have been handed over, but not yet committed
         self._eager_until = 0.0
         self._warn = Throttle(log).warn
         self._connections = self._sessions_lost = 0
@@ -42,7 +41,7 @@ class Intake:
         self._counts = np.zeros(0, np.int64)
         self._heard = np.zeros(0)
         self._own_id = meta.get(self._db, "client_id", str) or f"stillwatch{secrets.token_hex(6)}"
-        ledger.add(partial(meta.put, self._db, "client_id", self._own_id))
+        work.add(meta.put, "client_id", self._own_id)
         self.link, decoder = self.prepare(config)
         self.configure(config, self.link, decoder)
 
@@ -83,41 +82,30 @@ class Intake:
     def listen(self, timeout: float) -> None:
         if not self.link.connected:
             self._decoder.reconnected()  # before the next connection's first message
-        unsaved = len(self._batch.readings) + len(self._undated)
-        count = self.link.poll(timeout, read=unsaved < MOST_UNSAVED)
+        count = self.link.poll(timeout, read=self._unsaved < MOST_UNSAVED)
         if 0 < count < FULL_BATCH and time.monotonic() >= self._eager_until:
             time.sleep(LINGER)
             if not self.link.poll(0) and count >= SMALLEST_WINDOW:
                 # The broker may be waiting for acknowledgements, and then lingering only slows it.
                 self._eager_until = time.monotonic() + 1
 
-    def commit(self, site: Site) -> bool:
-        """Commits the batch together with all else in the ledger. False if that failed."""
-        batch = self._batch
+    def hand_over(self, groups: Groups) -> None:
+        """Adds what has been heard to the unit of work."""
+        batch, self._batch = self._batch, Batch()
         for key, value in batch.memory.items():
-            self._ledger.add(partial(meta.put, self._db, MEMORY + key, value))
+            self._work.add(meta.put, MEMORY + key, value)
         if batch.undated:
-            self._ledger.add(partial(site.writer.add, batch.undated))
-            self._undated += batch.undated
-        batch.memory, batch.undated = {}, []
+            self._work.add(groups.writer.add, batch.undated)
         if batch.readings:
-            if (new := site.store(batch.readings)) is None:
-                return False
-            batch.rejected["duplicate"] += len(batch.readings) - len(new)
-            self._count(new)
-        elif not self._ledger.commit():
-            return False
+            groups.store(batch.readings, partial(self._count_new, len(batch.readings)))
+        self._unsaved += len(batch.readings) + len(batch.undated)
+        if batch.undated or batch.requests or batch.rejected:
+            self._work.then(partial(self._follow_up, batch))
+
+    def acknowledge(self) -> None:
+        """Call once all that was handed over has been committed."""
         self.link.acknowledge()
-        if self._undated:
-            self._count(np.array(self._undated, ROW))
-            self._undated = []
-        for topic, payload in batch.requests:
-            self.link.publish(topic, payload)
-        self.rejected.update(batch.rejected)
-        for reason, example in batch.examples.items():
-            self._warn(reason, f"Rejected ({reason}): {example}. Others like it are only counted.")
-        self._batch = Batch()
-        return True
+        self._unsaved = 0
 
     def take_stock(self) -> None:
         """Records what the broker's session holds, when it was lost, and what sources lack."""
@@ -126,14 +114,26 @@ class Intake:
             self._warn("problems", " ".join(new[:5]))
         if link.subscribed and self._connections != link.connections:
             self._connections = link.connections
-            self._ledger.add(partial(meta.put, self._db, "filters", link.filters))
+            self._work.add(meta.put, "filters", link.filters)
         if (lost := link.status().sessions_lost) > self._sessions_lost:
             self._sessions_lost = lost
             entry = {"cause": "the broker lost the session, and with it any queued readings"}
-            self._ledger.add(partial(journal.record, self._db, "outage", entry))
+            self._work.add(journal.record, "outage", entry)
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         self._decoder.decode(self._batch, topic, payload, time.time(), retained, self.link.draining)
+
+    def _follow_up(self, batch: Batch) -> None:
+        self._count(np.array(batch.undated, ROW))
+        for topic, payload in batch.requests:
+            self.link.publish(topic, payload)
+        self.rejected.update(batch.rejected)
+        for reason, example in batch.examples.items():
+            self._warn(reason, f"Rejected ({reason}): {example}. Others like it are only counted.")
+
+    def _count_new(self, heard: int, new: Rows) -> None:
+        self.rejected["duplicate"] += heard - len(new)
+        self._count(new)
 
     def _count(self, rows: Rows) -> None:
         valid = rows["channel"][~np.isnan(rows["value"])]

@@ -4,15 +4,15 @@ import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 from stillwatch.service.describe import Dissimilarities, measure
-from stillwatch.service.site import Site
-from stillwatch.service.watch import Watch
+from stillwatch.service.groups import Groups
+from stillwatch.service.runner import GroupRunner
 from stillwatch.service.wear_jobs import run_job
 from stillwatch.store import dissimilarities
-from stillwatch.store.ledger import Ledger
+from stillwatch.store.unit_of_work import UnitOfWork
 from stillwatch_engine.markov import Comparison
+from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.wear import Outcome
 
 log = logging.getLogger(__name__)
@@ -31,32 +31,34 @@ class _Fitted:
 class PartitionRefits:
     """They feed only gauges, so each takes the latest counts of the group that waited longest."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, work: UnitOfWork) -> None:
         self.results: dict[str, Dissimilarities] = {}  # by group
         self.count = self.failures = 0
-        self._ledger = ledger
+        self._work = work
         self._pool = ThreadPoolExecutor(1, "partition")
-        self._running: tuple[Watch, float, Future[tuple[Dissimilarities, float]]] | None = None
+        self._running: tuple[GroupRunner, float, Future[tuple[Dissimilarities, float]]] | None = (
+            None
+        )
         self._fitted: dict[str, _Fitted] = {}
         self._spent_until = 0.0
 
-    def tend(self, site: Site) -> str | None:
+    def tend(self, groups: Groups) -> str | None:
         """Returns the name of a group whose results have just changed."""
         now = time.monotonic()
         if self._running:
             return self._collect(now) if self._running[2].done() else None
         if self._spent_until - now > BURST / SHARE_OF_A_CORE:
             return None
-        for name in site.watches.keys() - self._fitted.keys():
+        for name in groups.runners.keys() - self._fitted.keys():
             self._fitted[name] = _Fitted()
         due = (
-            it for name, it in site.watches.items() if it.revision != self._fitted[name].revision
+            it for name, it in groups.runners.items() if it.revision != self._fitted[name].revision
         )
-        watch = min(due, key=lambda it: self._fitted[it.monitor.name].at, default=None)
-        if watch and now - self._fitted[watch.monitor.name].at >= SHORTEST_REST:
-            self._fitted[watch.monitor.name] = _Fitted(watch.revision, now)
-            job = self._pool.submit(_timed, watch.monitor.windows.comparisons())
-            self._running = watch, watch.monitor.clock, job
+        runner = min(due, key=lambda it: self._fitted[it.monitor.name].at, default=None)
+        if runner and now - self._fitted[runner.monitor.name].at >= SHORTEST_REST:
+            self._fitted[runner.monitor.name] = _Fitted(runner.revision, now)
+            job = self._pool.submit(_timed, runner.monitor.windows.comparisons())
+            self._running = runner, runner.monitor.clock, job
         return None
 
     def forget(self) -> None:
@@ -67,8 +69,8 @@ class PartitionRefits:
 
     def _collect(self, now: float) -> str:
         assert self._running
-        (watch, clock, job), self._running = self._running, None
-        name = watch.monitor.name
+        (runner, clock, job), self._running = self._running, None
+        name = runner.monitor.name
         if error := job.exception():
             self.failures += 1
             if self.failures.bit_count() == 1:
@@ -79,9 +81,9 @@ class PartitionRefits:
         self.results[name] = results
         self.count += bool(results)
         self._spent_until = max(self._spent_until, now) + cost / SHARE_OF_A_CORE
-        if results and not self._ledger.problem:
-            period = watch.monitor.settings.period
-            self._ledger.add(partial(dissimilarities.add, self._ledger.db, results, clock, period))
+        if results and not self._work.problem:
+            period = runner.monitor.settings.period
+            self._work.add(dissimilarities.add, results, clock, period)
         return name
 
 
@@ -96,20 +98,21 @@ class WearRefits:
     def __init__(self) -> None:
         self.waiting: set[str] = set()  # groups that may have a job
         self._pool = ThreadPoolExecutor(1, "wear")
-        self._running: tuple[Watch, str, Future[Outcome | None]] | None = None
+        self._running: tuple[GroupRunner, Monitor, str, Future[Outcome | None]] | None = None
 
     @property
     def busy(self) -> bool:
         return self._running is not None
 
-    def tend(self, site: Site) -> str | None:
+    def tend(self, groups: Groups) -> str | None:
         """Returns the name of a group whose forecast has just changed."""
-        finished = self._finish() if self._running and self._running[2].done() else None
+        finished = self._finish() if self._running and self._running[3].done() else None
         while self.waiting and not self._running:
             name = next(iter(self.waiting))
-            watch = site.watches.get(name)
-            if watch and (queued := watch.monitor.wear_job()):
-                self._running = watch, queued[0], self._pool.submit(run_job, queued[1])
+            runner = groups.runners.get(name)
+            if runner and (queued := runner.monitor.wear_job()):
+                job = self._pool.submit(run_job, queued[1])
+                self._running = runner, runner.monitor, queued[0], job
             else:
                 self.waiting.remove(name)
         return finished
@@ -120,6 +123,7 @@ class WearRefits:
 
     def _finish(self) -> str:
         assert self._running
-        (watch, indicator, job), self._running = self._running, None
-        watch.changed(watch.monitor.finish_wear(indicator, job.result()))
-        return watch.monitor.name
+        (runner, monitor, indicator, job), self._running = self._running, None
+        if runner.monitor is monitor:  # and not one that has replaced it meanwhile
+            runner.attempt(lambda: runner.changed(monitor.finish_wear(indicator, job.result())))
+        return runner.monitor.name

@@ -3,32 +3,43 @@
 import time
 from functools import partial
 
-from stillwatch.config import Config
-from stillwatch.store import readings
-from stillwatch.store.ledger import Ledger
+from stillwatch.service import recall
+from stillwatch.service.alerts import Alerts
+from stillwatch.service.groups import Groups
+from stillwatch.store import retention
+from stillwatch.store.unit_of_work import UnitOfWork
 
 ROUND_EVERY = 600.0  # seconds
 READINGS_AT_ONCE = 50_000
 
 
 class Retention:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, groups: Groups, alerts: Alerts, work: UnitOfWork) -> None:
+        self._groups, self._alerts, self._work = groups, alerts, work
         self._units: list[str] = []
         self._next_round = time.monotonic() + 5
 
-    def tend(self, config: Config) -> None:
+    def tend(self) -> None:
+        config = self._groups.config
         if not self._units and time.monotonic() >= self._next_round:
             self._units = list(config.group_of)
             # A backlog or a short retention ages readings faster than rounds would come.
             self._next_round = time.monotonic() + min(ROUND_EVERY, 5 * len(self._units))
-        if self._units:
-            unit = self._units.pop()
-            if group := config.group_of.get(unit):
-                samples = READINGS_AT_ONCE / len(config.groups[group].channels)
-                at_most = samples * config.tuned(group, "period")
-                self._ledger.add(partial(self._prune, unit, config.retention, at_most))
+        if not self._units:
+            return
+        unit = self._units.pop()
+        runner = self._groups.runners.get(config.group_of.get(unit, ""))
+        if runner and runner.ready:  # or else its readings are still to be analysed
+            settings = runner.settings
+            prune = partial(
+                retention.prune,
+                unit=unit,
+                retention=config.retention,
+                spared=recall.onsets(settings, self._alerts.firing(runner.name)),
+                at_most=READINGS_AT_ONCE / len(settings.channels) * settings.period,
+            )
+            self._work.add_then(prune, partial(self._pruned, unit))
 
-    def _prune(self, unit: str, retention: float, at_most: float) -> None:
-        if readings.prune(self._ledger.db, unit, retention, at_most) and unit not in self._units:
+    def _pruned(self, unit: str, more: bool) -> None:
+        if more:
             self._units.insert(0, unit)

@@ -1,7 +1,7 @@
 """Raises ``silent`` by the wall clock: once for an outage, however many units it takes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from stillwatch.config import Config
 from stillwatch.model.status import EVERY_GROUP
@@ -20,13 +20,19 @@ class Outage:
     raised: float
 
 
-@dataclass
 class Silence:
-    """Stored whenever it yields events, so that an outage is one alert across restarts too."""
+    """It goes on from the alerts that are ``firing``, so an outage is one across restarts too."""
 
-    outages: list[Outage] = field(default_factory=list)
-    lifecycles: dict[str, Lifecycle] = field(default_factory=dict)
-    grace: dict[str, float] = field(default_factory=dict)  # quiet time counts from here at most
+    def __init__(self, config: Config, firing: Iterable[Event] = ()) -> None:
+        self.outages: list[Outage] = []
+        self.lifecycles: dict[str, Lifecycle] = {}
+        self.grace: dict[str, float] = {}  # quiet time counts from here at most
+        for event in sorted(firing, key=lambda it: it.started):
+            group, unit = event.group, event.finding.unit
+            within = [it for it, its in config.group_of.items() if group in (its, EVERY_GROUP)]
+            units = [unit] if unit else [it for it in within if it not in self.units]
+            self.outages.append(Outage(group, unit, units, event.finding.since, event.started))
+            self.lifecycles.setdefault(group, Lifecycle(group)).standing[event.finding.key] = event
 
     @property
     def units(self) -> set[str]:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 
-class Notifier:
+class Systemd:
     """Does nothing when systemd did not ask for it."""
 
     def __init__(self) -> None:
@@ -20,6 +20,10 @@ class Notifier:
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
                 channel.setblocking(False)
                 channel.sendto("\n".join(assignments).encode(), self._address)
+
+    def ask_for_time(self) -> None:
+        """For a migration, which copies the whole store."""
+        self.send(f"EXTEND_TIMEOUT_USEC={6 * 3600 * 10**6}")
 
     def beat(self) -> None:
         """Only the service loop calls this, so the watchdog notices when that stops turning."""

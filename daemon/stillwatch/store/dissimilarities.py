@@ -1,15 +1,15 @@
 """Pooled d_α over event time, for the status page."""
 
-import sqlite3
 from collections.abc import Mapping, Sequence
 
 from stillwatch.model.status import DissimilarityStatus
+from stillwatch.store.database import Database
 
 PERIODS_APART = 15  # a later figure within so many periods replaces the earlier one
 
 
 def add(
-    db: sqlite3.Connection,
+    db: Database,
     results: Mapping[str, Sequence[DissimilarityStatus]],
     at: float,
     period: float,
@@ -22,7 +22,7 @@ def add(
 
 
 def between(
-    db: sqlite3.Connection, unit: str, start: float, end: float
+    db: Database, unit: str, start: float, end: float
 ) -> list[tuple[str, str, float, float]]:
     """What it is against, the window, the time and the figure, oldest first."""
     return db.execute(

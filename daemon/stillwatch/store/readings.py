@@ -1,13 +1,15 @@
 """Every reading, once, for as long as the retention lasts."""
 
-import sqlite3
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillwatch.model.readings import Reading
-from stillwatch.model.times import MICRO
+from stillwatch.store import names
+from stillwatch.store.database import Database
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.sampling.grid import Readings
 
@@ -23,20 +25,16 @@ def as_readings(rows: Rows) -> Readings:
 
 
 class Writer:
-    """Stores readings by their number in ``channels``. Make it inside a transaction."""
+    """Stores readings by their number in ``channels``, whose names must be numbered."""
 
-    def __init__(self, db: sqlite3.Connection, channels: Sequence[tuple[str, str]]) -> None:
-        known = _numbers(db)
-        new = dict.fromkeys(name for channel in channels for name in channel if name not in known)
-        db.executemany("INSERT INTO names (name) VALUES (?)", [(name,) for name in new])
-        numbers = _numbers(db)
-        self._db = db
+    def __init__(self, db: Database, channels: Sequence[tuple[str, str]]) -> None:
+        numbers = names.known(db, chain.from_iterable(channels))
         self._units = [numbers[unit] for unit, _ in channels]
         self._tags = [numbers[tag] for _, tag in channels]
 
-    def add(self, readings: list[Reading]) -> list[Reading]:
+    def add(self, db: Database, readings: list[Reading]) -> list[Reading]:
         """Returns those that the store did not have."""
-        db, units, tags = self._db, self._units, self._tags
+        units, tags = self._units, self._tags
         rows = [
             (units[channel], time, tags[channel], value) for channel, time, value, _ in readings
         ]
@@ -49,15 +47,10 @@ class Writer:
         return readings
 
 
-def stored(
-    db: sqlite3.Connection, units: Sequence[str], tags: Sequence[str], span: tuple[int, int]
-) -> Rows:
+def stored(db: Database, units: Sequence[str], tags: Sequence[str], span: tuple[int, int]) -> Rows:
     """A group's readings in time order, with channels numbered as its monitor does."""
-    numbers = _numbers(db)
-    position = np.full(max(numbers.values(), default=0) + 1, -1)
-    for at, tag in enumerate(tags):
-        if tag in numbers:
-            position[numbers[tag]] = at
+    numbers = names.known(db, [*units, *tags])
+    places = {numbers[tag]: at for at, tag in enumerate(tags) if tag in numbers}
     parts = []
     for at, unit in enumerate(units):
         found = db.execute(
@@ -65,41 +58,33 @@ def stored(
             (numbers.get(unit), *span),
         )
         rows = np.fromiter(found, ROW)
-        rows = rows[position[rows["channel"]] >= 0]
-        rows["channel"] = at * len(tags) + position[rows["channel"]]
-        parts.append(rows)
+        position = positions(rows["channel"], places)
+        rows["channel"] = at * len(tags) + position
+        parts.append(rows[position >= 0])
     joined = np.concatenate(parts)
     return joined[np.argsort(joined["time"], kind="stable")]
 
 
-def standing(
-    db: sqlite3.Connection, units: Sequence[str], tags: Sequence[str], first: int, time: int
-) -> Rows:
-    """The last reading before ``time`` of each tag from position ``first`` on."""
-    numbers = _numbers(db)
+def positions(numbers: Ints, places: Mapping[int, int]) -> Ints:
+    """The place of each tag's number, or -1."""
+    table = np.full(max(numbers.max(initial=0), *places, 0) + 1, -1)
+    table[list(places)] = list(places.values())
+    return table[numbers]
+
+
+def last_before(db: Database, unit: str, tag: str, time: int) -> tuple[int, float] | None:
+    """The time and the value of a tag's last reading before ``time``."""
+    numbers = names.known(db, [unit, tag])
     query = (
         "SELECT time, value FROM readings WHERE unit = ? AND time < ? AND tag = ?"
         " ORDER BY time DESC LIMIT 1"
     )
-    found = [
-        (at * len(tags) + position, *row, False)
-        for at, unit in enumerate(units)
-        for position in range(first, len(tags))
-        for row in db.execute(query, (numbers.get(unit), time, numbers.get(tags[position])))
-    ]
-    return np.array(found, ROW)
-
-
-def extent(db: sqlite3.Connection, unit: str) -> tuple[int, int] | None:
-    """The times of a unit's oldest and newest readings."""
-    end = "(SELECT {}(time) FROM readings WHERE unit = (SELECT id FROM names WHERE name = :unit))"
-    query = f"SELECT {end.format('min')}, {end.format('max')}"
-    oldest, newest = db.execute(query, {"unit": unit}).fetchone()
-    return None if oldest is None else (oldest, newest)
+    row = db.execute(query, (numbers.get(unit), time, numbers.get(tag))).fetchone()
+    return row and (row[0], math.nan if row[1] is None else row[1])
 
 
 def means(
-    db: sqlite3.Connection, unit: str, tags: Sequence[str], span: tuple[int, int], period: int
+    db: Database, unit: str, tags: Sequence[str], span: tuple[int, int], period: int
 ) -> tuple[Ints, Floats]:
     """The start of each period that has a reading, and each tag's mean in it, NaN for none."""
     rows = stored(db, [unit], tags, span)
@@ -111,8 +96,8 @@ def means(
     return starts, mean.reshape(len(starts), len(tags))
 
 
-def stretches(
-    db: sqlite3.Connection, units: Sequence[str], span: tuple[int, int], period: int, samples: int
+def pieces(
+    db: Database, units: Sequence[str], span: tuple[int, int], period: int, samples: int
 ) -> Iterator[tuple[int, int]]:
     """Cuts ``span`` into pieces of whole periods that are small enough to read, skipping gaps."""
     query = (
@@ -126,21 +111,3 @@ def stretches(
         first = min(firsts)
         start = min((first // period + samples) * period, end)
         yield first, start
-
-
-def prune(db: sqlite3.Connection, unit: str, retention: float, at_most: float) -> bool:
-    """Drops what is older than ``retention`` by the unit's own clock. True if more is left."""
-    if (times := extent(db, unit)) is None:
-        return False
-    limit = times[1] - round(retention * MICRO)
-    cut = min(limit, times[0] + round(at_most * MICRO))
-    db.execute(
-        "DELETE FROM readings WHERE unit = (SELECT id FROM names WHERE name = ?) AND time < ?",
-        (unit, cut),
-    )
-    db.execute("DELETE FROM dissimilarities WHERE unit = ? AND time < ?", (unit, limit / MICRO))
-    return cut < limit
-
-
-def _numbers(db: sqlite3.Connection) -> dict[str, int]:
-    return dict(db.execute("SELECT name, id FROM names"))

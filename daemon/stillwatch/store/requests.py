@@ -1,75 +1,56 @@
-"""Operator commands travel through the store, so giving one needs access to ``state_dir``."""
+"""Operator commands, left as files in ``state_dir``, so that only the daemon writes the store.
 
-import sqlite3
-from typing import Literal, Self, get_args
+The daemon journals a command under its file's name, with the reply, and then removes the file.
+"""
+
+import logging
+import secrets
+import time
+from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
-from stillwatch.config import Config
-from stillwatch.model.errors import UserError, suggest
-from stillwatch_engine.findings import Kind
+from stillwatch.model.commands import Reply, Request
+from stillwatch.model.errors import UserError
+from stillwatch.store import journal
+from stillwatch.store.database import Database
+from stillwatch.store.files import drafted
 
-Command = Literal["rebaseline", "shelve", "pause", "resume", "cleaned", "test-alert"]
-
-
-class Request(Struct, kw_only=True, omit_defaults=True):
-    """Times are Unix seconds."""
-
-    command: Command
-    who: str
-    when: float
-    why: str = ""
-    target: str | None = None  # a unit or a group; None is every unit
-    sensor: str | None = None
-    kind: str | None = None
-    indicator: str | None = None
-    start: float | None = None  # of the stored data to learn from, or of a cleaning
-    end: float | None = None  # of that data, or of a shelf
-    undo: bool = False
-
-    def units(self, config: Config) -> list[str]:
-        """The units meant. Raises UserError for a name that the config does not have."""
-        units = config.units_of(self.target)
-        groups = [config.groups[config.group_of[unit]] for unit in units]
-        tags = [name for group in groups for name in group.sensors]
-        if self.command == "shelve":
-            tags += [name for group in groups for name in (*group.conditions, *group.wear)]
-        for what, name, known in (
-            ("sensor", self.sensor, tags),
-            ("kind", self.kind, get_args(Kind)),
-        ):
-            if name is not None and name not in known:
-                raise UserError(f"there is no {what} {name!r}; {suggest(name, known)}")
-        return units
+log = logging.getLogger(__name__)
 
 
-class Reply(Struct):
-    done: bool
-    lines: list[str]
-
-    @classmethod
-    def of_trial(cls, outcomes: list[tuple[str, str | None]]) -> Self:
-        """From each receiver's name, and why its test alert failed."""
-        lines = [f"{name}: {f'FAILED: {why}' if why else 'delivered'}" for name, why in outcomes]
-        return cls(not any(why for _, why in outcomes), lines)
-
-
-def submit(db: sqlite3.Connection, request: Request) -> int:
-    added = db.execute("INSERT INTO requests (request) VALUES (?)", (msgspec.json.encode(request),))
-    return added.lastrowid or 0
+def submit(state_dir: Path, request: Request, order: str | None = None) -> str:
+    """Returns the key of its reply. Requests are carried out by ``order``: by default, in turn."""
+    key = f"request-{order or f'{time.time_ns()}-{secrets.token_hex(4)}'}.json"
+    try:
+        with drafted(state_dir / key, 0o644) as draft:
+            draft.write_bytes(msgspec.json.encode(request))
+    except OSError as error:
+        hint = "; run this as the daemon's user, or as root" * isinstance(error, PermissionError)
+        raise UserError(f"cannot write in {state_dir}: {error.strerror}{hint}") from None
+    return key
 
 
-def waiting(db: sqlite3.Connection) -> list[tuple[int, Request]]:
-    rows = db.execute("SELECT id, request FROM requests WHERE reply IS NULL ORDER BY id")
-    return [(number, msgspec.json.decode(request, type=Request)) for number, request in rows]
+def waiting(state_dir: Path) -> list[tuple[str, Request]]:
+    found = []
+    for path in sorted(state_dir.glob("request-*.json")):
+        try:
+            found.append((path.name, msgspec.json.decode(path.read_bytes(), type=Request)))
+        except (OSError, ValueError) as error:
+            log.warning("%s is not a command that can be read (%s), and is removed", path, error)
+            remove(state_dir, path.name)
+    return found
 
 
-def answer(db: sqlite3.Connection, number: int, reply: Reply) -> None:
-    db.execute("UPDATE requests SET reply = ? WHERE id = ?", (msgspec.json.encode(reply), number))
-    db.execute("DELETE FROM requests WHERE id < ? - 1000 AND reply IS NOT NULL", (number,))
+def remove(state_dir: Path, key: str) -> None:
+    (state_dir / key).unlink(missing_ok=True)
 
 
-def reply_to(db: sqlite3.Connection, number: int) -> Reply | None:
-    (reply,) = db.execute("SELECT reply FROM requests WHERE id = ?", (number,)).fetchone()
-    return None if reply is None else msgspec.json.decode(reply, type=Reply)
+def answer(db: Database, key: str | None, request: Request, reply: Reply) -> None:
+    entry = msgspec.structs.asdict(request) | msgspec.structs.asdict(reply)
+    journal.record(db, "command", entry, key)
+
+
+def reply_to(db: Database, key: str) -> Reply | None:
+    entry = journal.find(db, key)
+    return None if entry is None else msgspec.json.decode(entry, type=Reply)

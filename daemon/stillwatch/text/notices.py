@@ -4,12 +4,14 @@ from dataclasses import asdict, astuple
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from msgspec.structs import replace
+
 from stillwatch.config import Config
 from stillwatch.config.receivers import SEVERITIES
 from stillwatch.model.notice import Notice
 from stillwatch.model.times import rfc3339
 from stillwatch.text.alerts import LONGEST_LIFE, AlertText
-from stillwatch_engine.findings import Kind, Life
+from stillwatch_engine.findings import Finding, Kind, Life
 from stillwatch_engine.lifecycle import Event
 
 DEFAULT_SEVERITY: dict[Kind, str] = {
@@ -57,6 +59,33 @@ def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice
         # An endless life would not survive the store, since JSON has no infinity.
         life=finding.life and Life(*(min(LONGEST_LIFE, left) for left in astuple(finding.life))),
     )
+
+
+def superseded(notice: Notice, severity: str) -> Notice:
+    """Ends the alert under its old severity, for a receiver that takes it for another alert."""
+    return replace(
+        notice,
+        id=f"{notice.id}-{severity}",
+        status="resolved",
+        severity=severity,
+        title=f"Now {notice.severity}: {notice.title}",
+        summary=f"This alert is not over: it goes on with the severity {notice.severity}.",
+        advice="",
+    )
+
+
+def event_of(notice: Notice, blamed: tuple[str, ...] = (), steps: int = 0) -> Event:
+    """The way back, for an alert that is to go on from its stored notice."""
+    finding = Finding(
+        notice.kind,
+        notice.unit,
+        notice.since,
+        notice.evidence,
+        indicator=notice.indicator,
+        life=notice.life,
+    )
+    times = notice.time, notice.started
+    return Event(notice.group, notice.status, *times, finding, notice.alert_id, blamed, (), steps)
 
 
 def alert_line(notice: Notice) -> dict[str, Any]:

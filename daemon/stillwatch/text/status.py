@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import tzinfo
 from typing import NamedTuple
 
 from stillwatch.model.formatting import counted, number
 from stillwatch.model.status import Status, UnitStatus, WearStatus
-from stillwatch.model.times import duration_words
+from stillwatch.model.times import duration_words, plant_time
 
 STALE_SECONDS = 60
 _FAR = 5 * 365 * 86_400
@@ -19,6 +20,7 @@ STATES = {
     "settling": "Settling after a stop",
     "paused": "Paused",
     "silent": "No data",
+    "rebuilding": "Rebuilding its models",
 }
 KINDS = {
     "drift": "changed",
@@ -29,6 +31,10 @@ KINDS = {
     "silent": "no data",
     "wear": "cleaning due",
 }
+NOT_REBUILT = (
+    "Its models cannot be rebuilt, so it is not being watched. Its readings are stored, and are "
+    "analysed once a rebuild succeeds. The log says why."
+)
 
 
 class Message(NamedTuple):
@@ -87,10 +93,19 @@ def problems(status: Status, healthy: bool, now: float) -> list[Message]:
     found += [
         Message("warning", "Some data cannot be read", it) for it in status.source_problems[:5]
     ]
+    failing = [(group.name, group.problem) for group in status.groups if group.problem]
+    found += [
+        Message("critical", f"The analysis of {name} has failed", it) for name, it in failing[:5]
+    ]
     if status.config_problem:
         title = "The new config was refused, and the old one is still running"
         found.append(Message("warning", title, status.config_problem))
     return found
+
+
+def skipped_samples(analysis: str, count: int, start: float, end: float, zone: tzinfo) -> str:
+    span = f"between {plant_time(start, zone)} and {plant_time(end, zone)}"
+    return f"The analysis of {analysis} could not take {counted(count, 'sample')} {span}."
 
 
 def forecast(wear: WearStatus) -> str:

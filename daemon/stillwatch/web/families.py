@@ -61,7 +61,7 @@ _TABLE = (
     ("store_size_bytes", "", "The size of the store on disk."),
     ("store_writable", "", "0 while the store cannot be written."),
     ("store_failures_total", "", "Writes to the store that failed."),
-    ("analysis_failures_total", "group", "Batches of readings that the analysis could not take."),
+    ("analysis_failures_total", "group", "Times that the analysis of a group has failed."),
     ("partition_refits_total", "", "Refits of the partitions behind d_α."),
     ("partition_refit_failures_total", "", "Refits of those partitions that failed."),
     ("wear_refits_total", "group indicator", "Refits of a wear model."),

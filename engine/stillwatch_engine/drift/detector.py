@@ -1,12 +1,10 @@
 """The drift detector of one group of twins."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Singles
-from stillwatch_engine.drift import carry_over
 from stillwatch_engine.drift.chart_state import ChartState
 from stillwatch_engine.drift.description import ReferenceView, describe
 from stillwatch_engine.drift.ewma import ONSET, Charts
@@ -20,6 +18,7 @@ from stillwatch_engine.drift.references import References
 from stillwatch_engine.drift.scores import unit_scores
 from stillwatch_engine.drift.screening import FINE, STUCK, Screen
 from stillwatch_engine.drift.training import RUN_DOWN
+from stillwatch_engine.facts import ReferenceSamples
 from stillwatch_engine.findings import Evidence, Finding, Kind, Verdict
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
@@ -35,6 +34,19 @@ class Judgement:
     past: Floats
     twin: Floats
     verdicts: list[Verdict]
+    learned: list[ReferenceSamples]  # the rows that have joined a reference
+
+    @classmethod
+    def joined(cls, parts: list[tuple[slice, "Judgement"]], shape: tuple[int, ...]) -> "Judgement":
+        """Of some of the rows each. The rest have no score."""
+        if parts and parts[0][1].past.shape == shape:
+            return parts[0][1]
+        whole = cls(np.full(shape, np.nan), np.full(shape, np.nan), [], [])
+        for rows, part in parts:
+            whole.past[rows], whole.twin[rows] = part.past, part.twin
+            whole.verdicts.extend(part.verdicts)
+            whole.learned.extend(part.learned)
+        return whole
 
 
 @dataclass
@@ -51,11 +63,8 @@ class Detector:
 
     @classmethod
     def create(cls, settings: Settings) -> "Detector":
-        layout, units, references = (
-            layout_of(settings),
-            len(settings.units),
-            References.create(settings),
-        )
+        layout, units = layout_of(settings), len(settings.units)
+        references = References.create(settings)
         model = learn(settings, references.units)[0]
         return cls(
             settings,
@@ -75,34 +84,42 @@ class Detector:
     def describe(self, unit: int) -> ReferenceView:
         return describe(self.settings, self.model, self.references.units[unit].stretches, unit)
 
-    def update(self, observations: Observations) -> Judgement:
+    def update(self, observations: Observations, *, learns: bool = True) -> Judgement:
+        """Without ``learns``, the rows are judged but the references stay as they are."""
         settings, start = self.settings, 0
         scores = np.empty((2, len(settings.units), len(observations)))
         verdicts: list[Verdict] = []
+        learned: list[ReferenceSamples] = []
         while start < len(observations):
             rows = observations[start : start + CHUNK]
             unheard = np.isnan(self.model.profile.ranges[:, : len(settings.sensors), 0])
-            if (count := self.references.begin(settings, rows, unheard)) < len(rows):
+            if learns and (count := self.references.begin(settings, rows, unheard)) < len(rows):
                 rows = rows[:count]
-            learning = bool(self.references.learners())
-            scores[..., start : start + count] = self._judge(rows, learning, verdicts)
+            learning = learns and bool(self.references.learners())
+            suspect = np.zeros_like(rows.fresh) if learning else None
+            scores[..., start : start + len(rows)] = self._judge(rows, suspect, verdicts)
+            if suspect is not None:
+                learned += self.references.record(settings, rows, suspect)
             if learning and self.references.finish(settings):
                 before = self.findings
                 self._refit()
                 self._announce(before, int(rows.index[-1]), verdicts)
-            start += count
-        return Judgement(scores[0].T.copy(), scores[1].T.copy(), verdicts)
+            start += len(rows)
+        return Judgement(scores[0].T.copy(), scores[1].T.copy(), verdicts, learned)
 
-    def rebaseline(self, unit: int, sensor: int | None, history: Observations | None) -> None:
+    def rebaseline(
+        self, unit: int, sensor: int | None, history: Observations | None
+    ) -> list[ReferenceSamples]:
         """Accept a new normal for a unit or a sensor, from the coming rows or from ``history``.
 
-        Raises ValueError, and changes nothing, if the history is too short.
+        Raises Refusal if the history is too short.
         """
         chosen = np.full(len(self.settings.sensors), sensor is None)
         chosen[sensor or 0] = True
-        self.references.relearn(self.settings, unit, chosen, history)
+        learned = self.references.relearn(self.settings, unit, chosen, history)
         self._drop(unit, chosen)
         self._refit()
+        return learned
 
     def undo_rebaseline(self, unit: int) -> bool:
         if (changed := self.references.undo(unit)) is None:
@@ -115,36 +132,21 @@ class Detector:
         """Drop a unit's charts and findings, but keep its reference."""
         self._drop(unit, np.ones(len(self.settings.sensors), bool))
 
-    def reconfigured(self, settings: Settings) -> tuple["Detector", list[str]]:
-        """A detector for new settings with all that is still valid, and what must be relearned."""
-        old, new, copy = self.settings, Detector.create(settings), carry_over.copy_matching
-        units = old.units, settings.units
-        channels = carry_over.channel_names(old), carry_over.channel_names(settings)
-        series = carry_over.series_names(old), carry_over.series_names(settings)
-        for name, reference in zip(old.units, self.references.units, strict=True):
-            if name in settings.units:
-                carried = carry_over.carry_reference(reference, old, settings)
-                new.references.units[settings.units.index(name)] = carried
-        copy(self.screen.memory, new.screen.memory, units, (old.sensors, settings.sensors))
-        for name, array in vars(new.filters).items():
-            copy(getattr(self.filters, name), array, units, channels)
-        for name, array in vars(new.charts).items():
-            copy(getattr(self.charts, name).T, array.T, series)
-        copy(self.model.offsets[: len(series[0])], new.model.offsets, series)
-        new.isolation, new.clock, new.uncertainties = (
-            deepcopy(self.isolation),
-            self.clock,
-            self.uncertainties.copy(),
-        )
-        new.isolation.open_findings.withdraw(
-            lambda finding, tag: not carry_over.survives(finding, tag, settings)
-        )
-        new.references.finish(settings)
-        new._refit()
-        learned = [unit for u, unit in enumerate(old.units) if self.describe(u).learned]
-        return new, carry_over.consequences(old, settings, learned)
+    def excuse(self, unit: int, sensor: int) -> None:
+        """The sensor was not being listened to, so its silence until now is no fault."""
+        self.screen.memory[unit, sensor] = 0
+        self._trouble(unit, sensor, FINE, 0, 0)
 
-    def _judge(self, rows: Observations, learning: bool, verdicts: list[Verdict]) -> Floats:
+    def judge_by(self, complete: Bools) -> None:
+        """Use the stretches of these sensors [U, S], and leave the others unjudged."""
+        stretches = [reference.stretches for reference in self.references.units]
+        if not np.array_equal([it.done for it in stretches], complete):
+            for it, done in zip(stretches, complete, strict=True):
+                it.done = done.copy()
+            self._refit()
+
+    def _judge(self, rows: Observations, suspect: Bools | None, verdicts: list[Verdict]) -> Floats:
+        """Returns scores [2, U, n]. Fills in ``suspect`` [n, U, S], and adds to ``verdicts``."""
         settings, model, isolation, count = self.settings, self.model, self.isolation, len(rows)
         layout, profile, stopped = layout_of(settings), model.profile, rows.present & ~rows.active
         usable, live, changes = self.screen.apply(
@@ -171,12 +173,9 @@ class Detector:
                 following(settings),
                 each,
             )
-            if learning:  # a known fault is not to be learned as normal
-                part = slice(start, end)
-                values[part, :, : len(settings.sensors)][:, self._named("drift")] = np.nan
-                self.references.record(
-                    settings, rows.index[part], rows.active[part], live[part], values[part]
-                )
+            if suspect is not None:  # a known fault is not to be learned as normal
+                doubted = np.isnan(usable[start:end]) | self._named("drift")
+                suspect[start:end] = rows.fresh[start:end] & doubted
             self.clock += end - start
             start, row = end, end - 1
             if turned or self.clock == isolation.wake or (troubles and troubles[-1][0] == row):

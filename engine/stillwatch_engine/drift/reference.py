@@ -4,6 +4,7 @@ Each sensor learns from its own stretch of rows, so that one can be given a new 
 others keep theirs. A unit also keeps its rows from its twins' stretches, to be compared with them.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from stillwatch_engine.arrays import Bools, Floats, Ints, Singles
 from stillwatch_engine.drift.layout import NEVER
 from stillwatch_engine.drift.screening import LARGEST
+from stillwatch_engine.facts import ReferenceSamples, Stretch
 
 MOST_ROWS = 32_768  # of a longer stretch, evenly spaced pieces are kept
 PIECE = 1024
@@ -19,6 +21,11 @@ PIECE = 1024
 def thinning(learn: int) -> int:
     """One piece in this many is kept."""
     return -(-learn // MOST_ROWS)
+
+
+def survives_thinning(index: Ints, length: int) -> Bools:
+    kept: Bools = index // PIECE % thinning(length) == 0
+    return kept
 
 
 def grouped(first: Ints, last: Ints, chosen: Bools) -> dict[tuple[int, int], Ints]:
@@ -35,11 +42,30 @@ class Stretches:
     last: Ints
     rows: Ints  # active rows seen so far
     done: Bools
+    rebaseline: Ints  # which of the unit's rebaselines began the stretch
 
     @classmethod
     def create(cls, sensors: int) -> "Stretches":
         never = np.full(sensors, NEVER)
-        return cls(never, never.copy(), np.zeros(sensors, np.int64), np.zeros(sensors, bool))
+        rows = np.zeros(sensors, np.int64)
+        return cls(never, never.copy(), rows, np.zeros(sensors, bool), rows.copy())
+
+    @classmethod
+    def of(cls, sensors: Sequence[str], known: Iterable[Stretch]) -> "Stretches":
+        """Of two that are known for one sensor, the later counts."""
+        stretches = cls.create(len(sensors))
+        for it in known:
+            at = sensors.index(it.sensor)
+            stretches.first[at], stretches.last[at] = it.span or (NEVER, NEVER)
+            stretches.rows[at], stretches.done[at] = it.samples, it.complete
+            stretches.rebaseline[at] = it.rebaseline
+        return stretches
+
+    def each(self, unit: str, sensors: Sequence[str], *, replaced: bool) -> Iterator[Stretch]:
+        columns = (array.tolist() for array in vars(self).values())
+        for sensor, first, last, rows, done, rebaseline in zip(sensors, *columns, strict=True):
+            span = (first, last) if rows else None
+            yield Stretch(unit, sensor, span, rows, done, rebaseline, replaced)
 
     def restart(self, sensors: Bools) -> None:
         self.first[sensors] = self.last[sensors] = NEVER
@@ -72,10 +98,14 @@ class Reference:
         nothing = np.zeros((0, channels), np.float32)
         return cls(Stretches.create(sensors), np.zeros(0, np.int64), nothing)
 
-    def record(self, index: Ints, values: Floats, learn: int) -> None:
-        if (every := thinning(learn)) > 1:
-            kept = index // PIECE % every == 0
-            index, values = index[kept], values[kept]
+    def add(self, samples: ReferenceSamples, indicators: Floats, kept: Bools) -> None:
+        """Only a fresh reading that is not suspect counts, and only a row with a fresh one."""
+        usable = np.where(samples.fresh & ~samples.suspect, samples.sensors, np.nan)
+        kept = kept & samples.fresh.any(axis=1)
+        index, values = (
+            samples.index[kept],
+            np.hstack([usable, samples.conditions, indicators])[kept],
+        )
         end = self.size + len(index)
         if end > len(self.index):
             spare = -end % PIECE + end - len(self.index)

@@ -1,14 +1,17 @@
 """The references of all the units of a group: who is learning, and which rows are kept for whom."""
 
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.arrays import Bools, Floats
 from stillwatch_engine.drift.layout import layout_of
 from stillwatch_engine.drift.profile import FEWEST_READINGS
-from stillwatch_engine.drift.reference import Reference
+from stillwatch_engine.drift.reference import Reference, Stretches, survives_thinning
+from stillwatch_engine.errors import Refusal
+from stillwatch_engine.facts import ReferenceSamples, Stretch
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
@@ -18,9 +21,31 @@ class References:
     units: list[Reference]
 
     @classmethod
-    def create(cls, settings: Settings) -> "References":
-        sizes = len(settings.sensors), layout_of(settings).channels
-        return cls([Reference.create(*sizes) for _ in settings.units])
+    def create(cls, settings: Settings, stretches: Sequence[Stretch] = ()) -> "References":
+        """With any stretches that are known, but not yet their samples: see `restore`."""
+        units = []
+        for unit in settings.units:
+            reference = Reference.create(len(settings.sensors), layout_of(settings).channels)
+            own = [it for it in stretches if it.unit == unit]
+            current = [it for it in own if not it.replaced]
+            reference.stretches = Stretches.of(settings.sensors, current)
+            if replaced := [it for it in own if it.replaced]:
+                reference.undo = [Stretches.of(settings.sensors, current + replaced)]
+            units.append(reference)
+        return cls(units)
+
+    def restore(self, settings: Settings, samples: ReferenceSamples, indicators: Floats) -> None:
+        kept = np.zeros(len(samples.index), bool)
+        for (first, last), length in self._lengths(settings).items():
+            within = (samples.index >= first) & (samples.index <= last)
+            kept |= within & survives_thinning(samples.index, length)
+        self.units[settings.units.index(samples.unit)].add(samples, indicators, kept)
+
+    def stretches(self, settings: Settings) -> Iterator[Stretch]:
+        for unit, reference in zip(settings.units, self.units, strict=True):
+            yield from reference.stretches.each(unit, settings.sensors, replaced=False)
+            for older in reference.undo:
+                yield from older.each(unit, settings.sensors, replaced=True)
 
     def learners(self) -> list[int]:
         return [u for u, ref in enumerate(self.units) if not ref.stretches.done.all()]
@@ -44,16 +69,18 @@ class References:
         return count
 
     def record(
-        self, settings: Settings, index: Ints, active: Bools, live: Bools, values: Floats
-    ) -> None:
-        """Keep each unit's rows in which it or one of its twins is learning."""
-        learners, twins = self.learners(), layout_of(settings).twins
+        self, settings: Settings, rows: Observations, suspect: Bools
+    ) -> list[ReferenceSamples]:
+        """Keep each unit's rows in which it or one of its twins is learning, and return them."""
+        learners, twins, recorded = self.learners(), layout_of(settings).twins, []
         for unit, reference in enumerate(self.units):
             taught = [u for u in learners if u == unit or u in twins[unit]]
-            rows = live[:, unit] & active[:, taught].any(axis=1)
-            reference.record(index[rows], values[rows, unit], settings.learn)
+            wanted = rows.active[:, unit] & rows.active[:, taught].any(axis=1)
+            recorded += self._keep(settings, unit, rows, suspect, wanted, settings.learn)
             if unit in learners:
-                reference.stretches.extend(~reference.stretches.done, index[active[:, unit]])
+                stretches = reference.stretches
+                stretches.extend(~stretches.done, rows.index[rows.active[:, unit]])
+        return recorded
 
     def finish(self, settings: Settings) -> bool:
         """Close the stretches that are long enough. True if there were any."""
@@ -66,29 +93,29 @@ class References:
 
     def relearn(
         self, settings: Settings, unit: int, sensors: Bools, history: Observations | None
-    ) -> None:
+    ) -> list[ReferenceSamples]:
         reference = self.units[unit]
         if history is not None:
             history = history[history.active[:, unit]][-settings.learn :]
             found = int(history.fresh[:, unit, sensors].any(axis=1).sum())
             needed = max(settings.learn // 10, min(settings.learn, 100))
             if len(history) < needed or found < FEWEST_READINGS:
-                raise ValueError(
+                raise Refusal(
                     f"that time holds {found} running samples of {settings.units[unit]}, "
                     f"and a reference needs at least {needed}"
                 )
         reference.undo = [deepcopy(reference.stretches)]
         reference.stretches.restart(sensors)
+        reference.stretches.rebaseline[sensors] = reference.stretches.rebaseline.max() + 1
         if history is None:
-            return
-        fresh = np.where(history.fresh, history.sensors, np.nan)
-        values = np.concatenate([fresh, history.conditions, history.indicators], axis=2)
-        live = history.active & history.fresh.any(axis=2)
-        for other in unit, *layout_of(settings).twins[unit]:
-            rows = live[:, other]
-            self.units[other].record(history.index[rows], values[rows, other], settings.learn)
+            return []
         reference.stretches.extend(sensors, history.index)
         reference.stretches.done[sensors] = True
+        trusted, recorded = np.zeros_like(history.fresh), []
+        for other in unit, *layout_of(settings).twins[unit]:
+            wanted = history.active[:, other]
+            recorded += self._keep(settings, other, history, trusted, wanted, len(history))
+        return recorded
 
     def undo(self, unit: int) -> Bools | None:
         """Go back to before the last `relearn`. Returns the sensors that this changes."""
@@ -102,7 +129,40 @@ class References:
 
     def tidy(self) -> None:
         """Drop the rows that no stretch needs any more."""
-        every = [s for ref in self.units for s in (ref.stretches, *ref.undo)]
-        spans = set().union(*(stretches.spans() for stretches in every))
+        spans = {span for stretches in self._every() for span in stretches.spans()}
         for reference in self.units:
             reference.tidy(spans)
+
+    def _every(self) -> list[Stretches]:
+        return [it for ref in self.units for it in (ref.stretches, *ref.undo)]
+
+    def _lengths(self, settings: Settings) -> dict[tuple[int, int], int]:
+        """For each span, the samples that its stretch has, or will have once it is complete."""
+        return {
+            (first, last): rows if done else settings.learn
+            for it in self._every()
+            for first, last, rows, done in zip(it.first, it.last, it.rows, it.done, strict=True)
+        }
+
+    def _keep(
+        self,
+        settings: Settings,
+        unit: int,
+        rows: Observations,
+        suspect: Bools,
+        wanted: Bools,
+        length: int,
+    ) -> list[ReferenceSamples]:
+        if not wanted.any():
+            return []
+        samples = ReferenceSamples(
+            settings.units[unit],
+            rows.index[wanted],
+            rows.sensors[wanted, unit],
+            rows.fresh[wanted, unit],
+            suspect[wanted, unit],
+            rows.conditions[wanted, unit],
+        )
+        kept = survives_thinning(samples.index, length)
+        self.units[unit].add(samples, rows.indicators[wanted, unit], kept)
+        return [samples]

@@ -61,15 +61,6 @@ class SlidingCounts:
         entries: Ints = self.table[self.table & _COUNT != 0]
         return entries
 
-    def resized(self, span: int) -> "SlidingCounts":
-        """A window of another length, with as many of these rows as it has room for."""
-        window = SlidingCounts.create(span)
-        if self.last is not None:
-            ring = self.ring.view(np.uint16)
-            index = np.arange(self.last + 1 - len(ring), self.last + 1)
-            window.add(index, ring[index % len(ring)].astype(np.int64))
-        return window
-
 
 def mark_rows(
     index: Ints, take: Bools, values: Floats, unit: int, columns: Ints, cuts: Floats

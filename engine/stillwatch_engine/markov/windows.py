@@ -1,12 +1,13 @@
 """Live d_α for one group: each unit's recent windows, against its own past and its twins."""
 
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 import numpy as np
 
 from stillwatch_engine.arrays import Ints
+from stillwatch_engine.facts import ReferenceSamples, Stretch
 from stillwatch_engine.markov.comparison import PAST, Comparison, common_ground
 from stillwatch_engine.markov.learning import ReferenceRows, Track
 from stillwatch_engine.markov.sliding import LONGEST_SPAN, SLOTS, after_reference, mark_rows
@@ -26,6 +27,13 @@ class UnitCounts:
     running: bool = False
     replaced: Track | None = None  # by the last rebaseline
     interrupted: ReferenceRows | None = None  # likewise
+
+    def note_running(self, observations: Observations, number: int) -> bool:
+        """Returns whether any of the rows is this unit's."""
+        present = observations.present[:, number].nonzero()[0]
+        if len(present):
+            self.running = bool(observations.active[present[-1], number])
+        return bool(len(present))
 
 
 @dataclass
@@ -58,7 +66,7 @@ class Windows:
     def comparisons(self) -> list[Comparison]:
         """Every comparison that is known now. A pair of twins appears once."""
         settings, spans = self.settings, self._spans()
-        columns = self._choose() if self.columns is None else self.columns
+        columns = _choose(self._learning()) if self.columns is None else self.columns
         tracks: dict[int, Track] = {}
         for number, unit in enumerate(self.units):
             if unit.running and unit.track:
@@ -96,10 +104,10 @@ class Windows:
         """Make the active rows of ``history`` the unit's reference, or else learn one anew."""
         old = self.units[unit]
         learning = ReferenceRows.create(len(self.settings.sensors))
-        self.units[unit] = UnitCounts(learning, None, old.running, old.track, old.learning)
+        new = self.units[unit] = UnitCounts(learning, None, old.running, old.track, old.learning)
         if history is not None and (rows := history.active[:, unit]).any():
             learning.add(history.index[rows], history.sensors[rows, unit], self.settings.learn)
-            self._freeze(self.units[unit])
+            new.track, new.learning = self._track(learning), None
 
     def undo_rebaseline(self, unit: int) -> None:
         """Go back to the state before the last rebaseline. The time since then becomes a gap."""
@@ -107,63 +115,55 @@ class Windows:
         if now.replaced or now.interrupted:
             self.units[unit] = UnitCounts(now.interrupted, now.replaced, now.running)
 
-    def reconfigured(self, settings: Settings) -> tuple["Windows", list[str]]:
-        """Windows for new settings of the same period, and what they could not keep."""
-        before = self.settings
-        windows = Windows.create(settings)
-        place = {name: column for column, name in enumerate(settings.sensors)}
-        held = [] if self.columns is None else self.columns.tolist()
-        kept = [place.get(before.sensors[column], -1) if column >= 0 else -1 for column in held]
-        old = {n: u for n, u in zip(before.units, self.units, strict=True) if n in settings.units}
-        learned = [name for name, unit in old.items() if unit.track]
-        notes = []
-        if max(kept, default=-1) < 0:
-            notes = [
-                f"{name} learns its d_α reference anew: its sensors changed." for name in learned
-            ]
-        elif any(unit.track or unit.replaced for unit in old.values()):
-            added = [place[name] for name in settings.sensors if name not in before.sensors]
-            waiting = iter(added)
-            windows.columns = np.array([c if c >= 0 else next(waiting, -1) for c in kept])
-            if learned and (late := [settings.sensors[c] for c in added if c in windows.columns]):
-                notes = [
-                    f"d_α leaves out {', '.join(late)} until {n} is rebaselined." for n in learned
-                ]
+    @classmethod
+    def restored(
+        cls, settings: Settings, stretches: Sequence[Stretch], samples: Iterable[ReferenceSamples]
+    ) -> "Windows":
+        """A unit's reference is the stretch of its latest rebaseline, or else its first."""
+        windows = cls.create(settings)
+        chosen: dict[tuple[str, bool], Stretch] = {}
+        for it in sorted(stretches, key=lambda it: (-it.rebaseline, it.span is None, it.span)):
+            chosen.setdefault((it.unit, it.replaced), it)
+        rows = {key: ReferenceRows.create(len(settings.sensors)) for key in chosen}
+        for part in samples:
+            for key in (part.unit, False), (part.unit, True):
+                if key in chosen and (span := chosen[key].span):
+                    own = (part.index >= span[0]) & (part.index <= span[1])
+                    rows[key].add(part.index[own], part.sensors[own], settings.learn)
+        for (name, replaced), it in chosen.items():
+            unit, learned = windows.units[settings.units.index(name)], rows[name, replaced]
+            learned.seen = it.samples
+            if replaced:
+                unit.interrupted = learned
+            else:
+                unit.learning = learned
+        complete = [key for key, it in chosen.items() if it.complete]
+        if complete and windows.columns is None:
+            oldest = min(chosen[key].rebaseline for key in complete)
+            first = [rows[key] for key in sorted(complete) if chosen[key].rebaseline == oldest]
+            windows.columns = _choose(first)
+        for name, replaced in complete:
+            unit = windows.units[settings.units.index(name)]
+            if replaced:
+                unit.replaced, unit.interrupted = windows._track(rows[name, True]), None
+            else:
+                unit.track, unit.learning = windows._track(rows[name, False]), None
+        return windows
 
-        def learning(old: ReferenceRows | None) -> ReferenceRows | None:
-            if old is None:
-                return None
-            source = [before.sensors.index(s) if s in before.sensors else -1 for s in place]
-            values = old.columns(np.array(source, np.int64)).astype(np.float32)
-            return replace(old, index=old.index[: old.kept].copy(), values=values)
-
-        def track(old: Track | None) -> Track | None:
-            if old is None or max(kept) < 0:
-                return None
-            same = {window.span: window for window in old.windows}
-            resized = [
-                deepcopy(same[span]) if span in same else same[max(same)].resized(span)
-                for span in windows._spans()
-            ]
-            cuts = np.where(np.array(kept) >= 0, old.cuts, np.nan)
-            return replace(old, cuts=cuts, windows=resized)
-
-        for number, name in enumerate(settings.units):
-            if was := old.get(name):
-                unit = windows.units[number]
-                unit.track, unit.replaced = track(was.track), track(was.replaced)
-                unit.learning = None if unit.track else learning(was.learning) or unit.learning
-                unit.running, unit.interrupted = was.running, learning(was.interrupted)
-        return windows, notes
+    def warm_up(self, observations: Observations) -> None:
+        """Fill the windows with what came after each unit's reference, and learn nothing."""
+        for number, unit in enumerate(self.units):
+            unit.note_running(observations, number)
+            if unit.track:
+                later = observations.index > (unit.track.windows[0].last or 0)
+                self._slide(number, observations[later])
 
     def _update(self, observations: Observations) -> None:
         index, active, values = observations.index, observations.active, observations.sensors
         learn, later = self.settings.learn, {}
         for number, unit in enumerate(self.units):
-            present = observations.present[:, number].nonzero()[0]
-            if not len(present):
+            if not unit.note_running(observations, number):
                 continue
-            unit.running = bool(active[present[-1], number])
             later[number] = 0
             if unit.learning:
                 rows = active[:, number].nonzero()[0][: max(learn - unit.learning.seen, 1)]
@@ -173,29 +173,35 @@ class Windows:
         for number, start in later.items():
             unit = self.units[number]
             if start and unit.learning and unit.learning.seen >= learn:
-                self._freeze(unit)
-            if unit.track and self.columns is not None:
-                rest = index[start:], active[start:], values[start:]
-                marked = mark_rows(*rest, number, self.columns, unit.track.cuts)
-                for window in unit.track.windows:
-                    window.add(*marked)
+                unit.track, unit.learning = self._track(unit.learning), None
+            self._slide(number, observations[start:] if start else observations)
 
-    def _freeze(self, unit: UnitCounts) -> None:
-        assert unit.learning
+    def _slide(self, number: int, rows: Observations) -> None:
+        if (track := self.units[number].track) and self.columns is not None:
+            taken = rows.index, rows.active, rows.sensors
+            marked = mark_rows(*taken, number, self.columns, track.cuts)
+            for window in track.windows:
+                window.add(*marked)
+
+    def _track(self, rows: ReferenceRows) -> Track:
         if self.columns is None:
-            self.columns = self._choose()
-        unit.track, unit.learning = unit.learning.track(self.columns, self._spans()), None
+            self.columns = _choose(self._learning())
+        return rows.track(self.columns, self._spans())
 
-    def _choose(self) -> Ints:
-        """Sensors for the slots, judged by the units that are furthest into their learning."""
-        learners = sorted((u.learning for u in self.units if u.learning), key=lambda it: -it.seen)
-        every = np.arange(len(self.settings.sensors))
-        ahead = [it.columns(every) for it in learners[:4] if 2 * it.seen >= learners[0].seen]
-        return _slotted(choose_sensors(ahead, SLOTS)[0] or list(range(SLOTS)))
+    def _learning(self) -> list[ReferenceRows]:
+        return [unit.learning for unit in self.units if unit.learning]
 
     def _spans(self) -> list[int]:
         rows = (round(seconds / self.settings.period) for seconds in self.settings.windows)
         return [min(max(span, 1), LONGEST_SPAN) for span in rows]
+
+
+def _choose(references: list[ReferenceRows]) -> Ints:
+    """Sensors for the slots, judged by the units that are furthest into their learning."""
+    longest = sorted(references, key=lambda it: -it.seen)[:4]
+    every = np.arange(longest[0].values.shape[1])
+    ahead = [it.columns(every) for it in longest if 2 * it.seen >= longest[0].seen]
+    return _slotted(choose_sensors(ahead, SLOTS)[0] or list(range(SLOTS)))
 
 
 def _slotted(columns: list[int]) -> Ints:

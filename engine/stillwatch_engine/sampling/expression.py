@@ -19,8 +19,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stillwatch_engine.arrays import Floats
 
-MAX_LENGTH = 500
-
 # NumPy's functions go by name, so that checking a config need not import NumPy.
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide",
@@ -47,17 +45,20 @@ def word_code(word: str) -> float:
 class Expression:
     """Raises ValueError for anything but tags, numbers, quoted words, operators and functions.
 
-    A tag whose name is not a plain word goes in backticks: `` `Feed rate` < 5 ``.
+    A tag whose name is not a plain word goes in backticks: `` `Feed rate` < 5 ``. ``formula`` is
+    the same for all that differ only in spaces, brackets, backticks or how a number is written.
+
+    >>> Expression("(dp)/`steam`**2.0").formula, Expression("dp / steam ** 2").formula
+    ('`dp` / `steam` ** 2.0', '`dp` / `steam` ** 2.0')
     """
 
     def __init__(self, text: str) -> None:
-        if len(text) > MAX_LENGTH:
-            raise ValueError(f"an expression may have at most {MAX_LENGTH} characters")
         self._quoted: dict[str, str] = {}
         self.names: tuple[str, ...] = ()
         try:
             tree = ast.parse(re.sub(r"`([^`]+)`", self._quote, text).strip(), mode="eval")
             self._term = self._read(tree.body)
+            self.formula = self._spell(tree)
         except (SyntaxError, RecursionError, MemoryError, OverflowError) as error:
             raise ValueError(
                 f"{text!r} is not an expression; put a tag with spaces or dashes in `backticks`"
@@ -89,6 +90,15 @@ class Expression:
         alias = f"_quoted_{len(self._quoted)}"
         self._quoted[alias] = match[1]
         return f" {alias} "
+
+    def _spell(self, tree: ast.AST) -> str:
+        functions = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and node not in functions:
+                node.id = f"`{self._quoted.get(node.id, node.id)}`"
+            elif isinstance(node, ast.Constant) and isinstance(node.value, int):
+                node.value = float(node.value)
+        return ast.unparse(tree)
 
     def _read(self, node: ast.expr) -> _Term:
         match node:
@@ -122,6 +132,14 @@ class Expression:
             f"{ast.unparse(node)!r} is not allowed in an expression; use tags, numbers, "
             f"+ - * / **, comparisons, and, or, not, and the functions {', '.join(_FUNCTIONS)}"
         )
+
+
+def renamed(formula: str, old: str, new: str) -> str:
+    """
+    >>> renamed("`a` + `ab`", "a", "c")
+    '`c` + `ab`'
+    """
+    return re.sub(r"`([^`]+)`", lambda tag: f"`{new}`" if tag[1] == old else tag[0], formula)
 
 
 def _chain(function: str, terms: list[_Term]) -> _Term:

@@ -15,6 +15,7 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.compiled import compiled
+from stillwatch_engine.facts import HeldValue
 from stillwatch_engine.settings import DEFAULT_HOLD, FOREVER, Settings
 
 UNSET = -(2**60)
@@ -62,6 +63,12 @@ class Samples:
     values: Floats  # [n, U, C]
     fresh: Bools  # [n, U, C]
 
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: slice) -> "Samples":
+        return Samples(**{name: array[rows] for name, array in vars(self).items()})
+
     def tags(self, names: tuple[str, ...]) -> dict[str, Floats]:
         """Each channel's [n, U] values by name, for an ``Expression``."""
         return {name: self.values[:, :, at] for at, name in enumerate(names)}
@@ -106,44 +113,20 @@ class Grid:
             queue_fresh=np.zeros(queue, np.bool_),
         )
 
-    @staticmethod
-    def alike(one: Settings, other: Settings) -> bool:
-        """Whether a grid made for one serves for the other."""
-        keys = (
-            "units",
-            "sensors",
-            "conditions",
-            "states",
-            "period",
-            "lateness",
-            "twin_wait",
-            "holds",
-        )
-        return all(getattr(one, key) == getattr(other, key) for key in keys)
-
-    def adopt(self, old: "Grid", before: Settings, after: Settings) -> None:
-        """Takes over a finished grid's clocks and held values, for the names that remain."""
-        tags = [name for name in after.channels if name in before.channels]
-        mine = [after.channels.index(name) for name in tags]
-        theirs = [before.channels.index(name) for name in tags]
-        for unit, name in enumerate(after.units):
-            if name not in before.units:
-                continue
-            was = before.units.index(name)
-            self.held[unit, mine] = old.held[was, theirs]
-            if self.period == old.period:
-                self.units[unit, :HEAD] = old.units[was, :HEAD]
-                farthest = old.units[was, CLOSED] - 1 + self.fill
-                self.units[unit, FILLED] = min(old.units[was, FILLED], farthest)
-        if self.period != old.period:  # only what holds for ever means the same in other samples
-            self.held[..., FROM] = UNSET
-            self.held[self.held[..., TO] < FOREVER, TO] = UNSET
-
-    def assume(self, live: "Grid", time: int) -> None:
-        """Starts with the conditions and states that ``live`` has held since before ``time``."""
-        old = live.held[..., FROM] < time // self.period
-        old[:, : self.sensors] = False
-        self.held[old] = live.held[old]
+    def held_values(self, settings: Settings) -> list[HeldValue]:
+        """The latest value of each tag, unless it has been withdrawn."""
+        value, since, until = np.moveaxis(self.held, -1, 0)
+        lasting = (until >= FOREVER) & (self.holds < FOREVER)
+        return [
+            HeldValue(
+                settings.units[u],
+                settings.channels[c],
+                float(since[u, c]) * settings.period,
+                float(value[u, c]),
+                bool(lasting[u, c]),
+            )
+            for u, c in np.argwhere((until > UNSET) & ~np.isnan(value)).tolist()
+        ]
 
     def clock(self, unit: int) -> float | None:
         """The time of the unit's newest valid sensor reading, in seconds."""

@@ -6,13 +6,23 @@ from typing import Literal, Self
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, Ints
+from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.sampling.expression import Expression
 from stillwatch_engine.sampling.grid import Samples
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
 _parsed = cache(Expression)
+
+
+def indicator_levels(settings: Settings, values: Floats) -> Floats:
+    """[..., W] from ``values``, whose last axis starts with the sensors and the conditions."""
+    levels = np.empty((*values.shape[:-1], len(settings.indicators)))
+    for at, indicator in enumerate(settings.indicators):
+        expression = _parsed(indicator.expression)
+        tags = {name: values[..., settings.channels.index(name)] for name in expression.names}
+        levels[..., at] = expression.evaluate(tags)
+    return levels
 
 
 @dataclass
@@ -34,10 +44,6 @@ class Stops:
 
     def observe(self, samples: Samples, settings: Settings) -> Observations:
         sensors = len(settings.sensors)
-        indicators = np.empty((*samples.present.shape, len(settings.indicators)))
-        for at, indicator in enumerate(settings.indicators):
-            tags = samples.tags(settings.channels)
-            indicators[:, :, at] = _parsed(indicator.expression).evaluate(tags)
         return Observations(
             index=samples.index,
             present=samples.present,
@@ -45,7 +51,7 @@ class Stops:
             sensors=np.ascontiguousarray(samples.values[:, :, :sensors]),
             fresh=np.ascontiguousarray(samples.fresh[:, :, :sensors]),
             conditions=samples.values[:, :, sensors : sensors + len(settings.conditions)].copy(),
-            indicators=indicators,
+            indicators=indicator_levels(settings, samples.values),
         )
 
     def _active(self, samples: Samples, settings: Settings) -> Bools:

@@ -29,6 +29,13 @@ class Marks:
     withdrawn: tuple[float, ...] = ()
     told_at: float = 0.0  # when the last of ``told`` was said
 
+    def until(self, time: float) -> "Marks":
+        """Without the cleanings that lie after a time."""
+        told, withdrawn = (
+            tuple(at for at in it if at <= time) for it in (self.told, self.withdrawn)
+        )
+        return Marks(told, withdrawn, self.told_at)
+
     def breaks(self, rows: Floats, steps: tuple[float, ...]) -> list[float]:
         """Where one path ends and the next begins. The readings know the hour best."""
         return sorted([*steps, *(time for time in self.told if not near(rows, time, steps))])

@@ -3,11 +3,13 @@
 ``Log.rows`` is replaced and never written to, so a job on another thread may hold a view of it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.facts import WearHours
 from stillwatch_engine.settings import HOUR
 from stillwatch_engine.wear.paths import run_starts
 
@@ -60,7 +62,7 @@ class WearLog:
         first, opened = int(index[0]) // slots.size, (int(index[-1]) + 1) // slots.size
         if self.slot is None:
             self.slot = first
-        if first < self.slot:  # only just after a change of period
+        if first < self.slot:  # a restored log has these rows already
             active, opened = active & (index // slots.size >= self.slot), max(opened, self.slot)
         if opened == self.slot:
             if active.any():
@@ -93,20 +95,27 @@ class WearLog:
         kept = (4 * lengths[1:] > lengths[:-1]) & ~np.isnan(rows[:, LEVEL])
         self.rows, self.last_running = np.concatenate([self.rows, rows[kept]]), float(lengths[-1])
 
-    def carried(self, old: Slots, new: Slots, conditions: list[int]) -> "WearLog":
-        """A copy for other slots, with the conditions at these positions; -1 is a new one."""
-        log = WearLog.empty(new, len(conditions))
-        kept = [0, *(at + 1 if at >= 0 else -1 for at in conditions)]
-        levels = np.pad(self.rows[:, LEVEL:], ((0, 0), (0, 1)), constant_values=np.nan)
-        log.rows = np.hstack([self.rows[:, :LEVEL], levels[:, kept]])
-        log.age, log.folded = self.age, self.folded
-        if old == new:
-            log.pending = np.pad(self.pending, ((0, 1), (0, 0)), constant_values=np.nan)[kept]
-            log.slot, log.active = self.slot, self.active.copy()
-            log.last_running = self.last_running
-        elif self.slot is not None:
-            log.slot = int(np.ceil(self.closed(old) / new.seconds))
+    @classmethod
+    def restored(cls, slots: Slots, hours: WearHours, tags: Sequence[str]) -> "WearLog":
+        """It goes on from the slot after the last row. A tag without a past is NaN there."""
+        log, unknown = cls.empty(slots, len(tags)), np.full(len(hours.start), np.nan)
+        if len(hours.start):
+            ends = np.cumsum(hours.unrecorded + hours.running)
+            own = hours.start, ends - hours.running, hours.running, hours.level
+            log.rows = np.column_stack([*own, *(hours.tags.get(tag, unknown) for tag in tags)])
+            log.slot = int(np.ceil(round((hours.start[-1] + hours.running[-1]) / slots.seconds, 6)))
+            log.age, log.last_running = float(ends[-1]), float(hours.running[-1])
+            log.folded = hours.merged
         return log
+
+    def hours(self, first: int, unit: str, indicator: str, tags: Sequence[str]) -> WearHours:
+        """The rows from ``first`` on, as facts."""
+        rows = self.rows[first:]
+        before = self.rows[first - 1, AGE] + self.rows[first - 1, RUNNING] if first else 0.0
+        unrecorded = np.diff(rows[:, AGE] + rows[:, RUNNING], prepend=before) - rows[:, RUNNING]
+        columns = dict(zip(tags, rows[:, CONDITIONS:].T, strict=True))
+        start, running, level = rows[:, [START, RUNNING, LEVEL]].T
+        return WearHours(unit, indicator, start, running, unrecorded, level, columns)
 
     def closed(self, slots: Slots) -> float:
         """The time before which no row will be added."""

@@ -89,20 +89,9 @@ class Scale:
             falling = np.mean(firsts > limit) > 0.5
             clean = float(firsts.max() if falling else firsts.min())
         conditions = record.rows[0].shape[1] - CONDITIONS
-        return cls._unloaded(clean, limit, conditions, ((),) * len(record.rows))
-
-    def carried(self, indicator: Indicator, units: list[int | None], conditions: int) -> "Scale":
-        """For new settings, in which each unit had the given position or none."""
-        clean = self.clean if indicator.clean is None else indicator.clean
-        steps = tuple(() if was is None else self.steps[was] for was in units)
-        return Scale._unloaded(clean, indicator.limit, conditions, steps)
-
-    @classmethod
-    def _unloaded(
-        cls, clean: float, limit: float, conditions: int, steps: tuple[tuple[float, ...], ...]
-    ) -> "Scale":
-        loads = (Load.none(conditions),) * len(steps)
-        return cls(clean, limit - clean or 1.0, loads, steps, (RUNNING_DROP,) * len(steps))
+        units = len(record.rows)
+        loads = (Load.none(conditions),) * units
+        return cls(clean, limit - clean or 1.0, loads, ((),) * units, (RUNNING_DROP,) * units)
 
     def shares(self, unit: int, rows: Floats) -> Floats:
         return (self.loads[unit].levels(rows) - self.clean) / self.span

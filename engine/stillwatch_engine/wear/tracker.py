@@ -5,20 +5,23 @@ history and the operators' marks as they stood when it was queued, and the outco
 before it. So verdicts do not depend on batching, nor on how long the jobs wait.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from stillwatch_engine.arrays import Floats
+from stillwatch_engine.errors import Refusal
+from stillwatch_engine.facts import Cleanings, WearHours
 from stillwatch_engine.findings import Finding, Verdict
 from stillwatch_engine.sampling.expression import Expression
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import DAY, HOUR, Indicator, Settings
 from stillwatch_engine.wear.alarm import Alarm, judge
 from stillwatch_engine.wear.cleanings import Marks, near
-from stillwatch_engine.wear.history import AGE, START, Slots, WearLog
+from stillwatch_engine.wear.history import AGE, FINE_ROWS, START, Slots, WearLog
 from stillwatch_engine.wear.job import Job, Outcome
-from stillwatch_engine.wear.model import Model, Reading, Record
+from stillwatch_engine.wear.model import Model, Reading, Record, Scale
 from stillwatch_engine.wear.view import WearView, unit_view
 
 _EVERY = 6 * HOUR
@@ -37,9 +40,7 @@ class Tracker:
     indicator: Indicator
     position: int  # in Observations.indicators
     units: tuple[str, ...]
-    tags: tuple[
-        str, ...
-    ]  # kept beside the level: the sensors among the covariates, then conditions
+    tags: tuple[str, ...]  # kept beside the level: the sensors among the covariates, and conditions
     sensors: list[int]  # the positions of those sensors
     slots: Slots
     logs: list[WearLog]
@@ -76,11 +77,11 @@ class Tracker:
             [None] * count,
         )
 
-    def update(self, observations: Observations) -> None:
-        index, present = observations.index, observations.present
+    def update(self, observations: Observations) -> list[WearHours]:
+        """Returns the hours that have joined the history."""
+        index, present, every = observations.index, observations.present, self._every
         if not present.any():
-            return
-        every = self.slots.size * max(round(_EVERY / self.slots.seconds), 1)
+            return []
         if self.clock is None:
             self.clock = int(index[present.any(1)][0])
         if int(index.max()) + 1 >= (self.clock // every + 1) * every:
@@ -89,12 +90,16 @@ class Tracker:
         if self.sensors:
             parts.insert(1, observations.sensors.take(self.sensors, axis=2))
         values = np.concatenate(parts, axis=2)
-        whole = present.all()
+        whole, added = present.all(), []
         for unit, log in enumerate(self.logs):
             rows = slice(None) if whole else np.flatnonzero(present[:, unit])
             if len(own := index[rows]):
+                known = len(log.rows)
                 log.add(self.slots, own, values[rows, unit], observations.active[rows, unit])
                 self.clock = max(self.clock, int(own[-1]) + 1)
+                if len(log.rows) > known:
+                    added.append(log.hours(known, self.units[unit], self.indicator.name, self.tags))
+        return added
 
     def _queue_boundaries(self, observations: Observations, clock: int, every: int) -> None:
         present, size = observations.present, self.slots.size
@@ -161,10 +166,10 @@ class Tracker:
         """An operator says that the unit was cleaned then."""
         rows, now = self.logs[unit].rows, (self.clock or 0) * self.slots.period
         if not len(rows):
-            raise ValueError(f"{self.units[unit]} has no history of {self.indicator.name} yet")
+            raise Refusal(f"{self.units[unit]} has no history of {self.indicator.name} yet")
         if not rows[0, START] <= time <= now + self.slots.seconds:
             side = "after the newest reading" if time > now else "before the oldest reading"
-            raise ValueError(f"that time is {side} of {self.indicator.name} on {self.units[unit]}")
+            raise Refusal(f"that time is {side} of {self.indicator.name} on {self.units[unit]}")
         marks = self.marks[unit]
         told = (*(other for other in marks.told if abs(other - time) > _EVERY), time)
         withdrawn = tuple(at for at in marks.withdrawn if not near(rows, at, (time,)))
@@ -206,35 +211,56 @@ class Tracker:
         growth = model.regimes.pace.tolist() if model and model.regimes else []
         return WearView(growth, self.refits, self.failures, self.last_refit, units)
 
-    def reconfigured(self, settings: Settings, indicator: int) -> tuple["Tracker", list[str]]:
-        """A tracker for new settings with all that still holds, and a note on what does not."""
-        new = Tracker.create(settings, indicator)
-        if new.indicator.expression != self.indicator.expression:
-            return new, [
-                f"the wear history of {new.indicator.name} starts again: its value changed"
-            ]
-        columns = [self.tags.index(tag) if tag in self.tags else -1 for tag in new.tags]
-        old = [self.units.index(unit) if unit in self.units else None for unit in new.units]
-        for at, was in enumerate(old):
-            if was is not None:
-                new.logs[at] = self.logs[was].carried(self.slots, new.slots, columns)
-                new.alarms[at] = self.alarms[was]
-        new.marks = tuple(Marks() if was is None else self.marks[was] for was in old)
-        new.refits, new.failures, new.last_refit = self.refits, self.failures, self.last_refit
-        if self.clock is not None:
-            new.clock = int(self.clock * (self.slots.period / new.slots.period))
-        alike = ("indicator", "units", "tags", "slots")
-        if all(getattr(new, name) == getattr(self, name) for name in alike):
-            same = {"position": indicator, "sensors": new.sensors, "waiting": list(self.waiting)}
-            return replace(self, logs=new.logs, alarms=new.alarms, **same), []  # type: ignore[arg-type]
-        if self.last.model:
-            scale = self.last.model.scale.carried(new.indicator, old, len(new.tags))
-            new.last = replace(new.last, model=Model(scale))
-        new._queue_now()
-        added = [tag for tag in new.indicator.covariates if tag not in self.tags]
-        return new, [
-            f"{tag} has no past in the wear history of {new.indicator.name}" for tag in added
-        ]
+    def cleanings(self) -> list[Cleanings]:
+        """Those that operators have told, and those that the finished jobs have detected."""
+        model, found = self.last.model, []
+        for at, (log, marks) in enumerate(zip(self.logs, self.marks, strict=True)):
+            known = Cleanings(
+                self.units[at], self.indicator.name, (), marks.told, marks.withdrawn, marks.told_at
+            )
+            if model and len(log.rows):
+                first = float(log.rows[0, START])
+                known = replace(known, detected=model.scale.steps[at], sought_from=first)
+            found.append(known)
+        return found
+
+    def restore(
+        self, history: Sequence[WearHours], cleanings: Sequence[Cleanings], since: float
+    ) -> None:
+        """Take the units' stored past, and queue again the jobs that fell due after ``since``."""
+        for hours in history:
+            self.logs[self.units.index(hours.unit)] = WearLog.restored(self.slots, hours, self.tags)
+        known = {it.unit: it for it in cleanings}
+        each = [known.get(unit, Cleanings(unit, self.indicator.name)) for unit in self.units]
+        self.marks = tuple(Marks(it.told, it.withdrawn, it.told_at) for it in each)
+        if not (logs := [log for log in self.logs if len(log.rows)]):
+            return
+        end = max(log.closed(self.slots) for log in logs)
+        self.clock = round(end / self.slots.period)
+        # A job seeks cleanings afresh in the latest FINE_ROWS, where merged rows would blur them.
+        merged = [log.rows[: log.folded + FINE_ROWS][-1, START] for log in logs if log.folded]
+        first = min(log.rows[0, START] for log in logs)
+        if (since := min(max(since, first, *merged), end)) > first:
+            for log in logs:
+                log.fold(since)
+            rows = tuple(log.before(since) for log in self.logs)
+            scale = Scale.guess(Record(self.indicator, rows, self.marks, [], []))
+            steps = tuple(tuple(at for at in it.detected if at < since) for it in each)
+            self.last = replace(self.last, model=Model(replace(scale, steps=steps)))
+        every = self._every * self.slots.period
+        due = dict.fromkeys((np.arange(since // every, end // every) + 1) * every, False)
+        urgent = [min(it.told_at, end) for it in self.marks if it.told_at > since]
+        due |= dict.fromkeys([*urgent, since] if since > first else urgent, True)
+        for time in sorted(map(float, due)):
+            marks = tuple(it.until(time) for it in self.marks)
+            self.waiting.append(_Waiting(time, (time,) * len(self.units), marks, due[time]))
+        if self.waiting and self.waiting[-1].marks != self.marks:
+            self._queue_now()
+
+    @property
+    def _every(self) -> int:
+        """Periods from one job to the next."""
+        return self.slots.size * max(round(_EVERY / self.slots.seconds), 1)
 
 
 def _age(rows: tuple[Floats, ...]) -> float:

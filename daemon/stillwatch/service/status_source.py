@@ -1,40 +1,53 @@
 """What the HTTP threads may see: the latest status, and history from a connection of their own."""
 
+import math
 import time
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
 from stillwatch import __version__
-from stillwatch.model.notice import Notice
+from stillwatch.model.notice import Notice, decode_notice
 from stillwatch.model.status import Curve, GroupStatus, Status, Trends, UnitStatus
 from stillwatch.model.times import MICRO
+from stillwatch.notify.notifier import Notifier
 from stillwatch.reports.thinning import thin
+from stillwatch.service.alerts import Alerts
 from stillwatch.service.describe import WearViews, group_status, wear_trends, wear_views
+from stillwatch.service.groups import Groups
+from stillwatch.service.intake import Intake
+from stillwatch.service.refits import PartitionRefits
+from stillwatch.service.runner import GroupRunner
+from stillwatch.service.silence import Silence
 from stillwatch.store import dissimilarities, journal, readings
 from stillwatch.store.database import reading
+from stillwatch.store.unit_of_work import UnitOfWork
 
-if TYPE_CHECKING:
-    from stillwatch.service.loop import Service
-
-STALLED_AFTER = 120.0  # seconds without a turn of the loop; a first start compiles for a while
+STALLED_AFTER = 120.0  # seconds without a turn of the loop
 MOST_PERIODS = 100_000  # that one request for trends may read
 
 
-class Board:
+class LiveStatus:
     """``refresh`` replaces whole objects and changes none, so readers need no lock."""
 
-    def __init__(self, service: "Service") -> None:
-        self.stale = set(service.site.watches)  # groups whose status must be made anew
-        self._service = service
+    def __init__(
+        self,
+        work: UnitOfWork,
+        intake: Intake,
+        alerts: Alerts,
+        silence: Silence,
+        partitions: PartitionRefits,
+    ) -> None:
+        self.stale: set[str] = set()  # groups whose status must be made anew
+        self.config_problem: str | None = None
+        self._work, self._intake, self._alerts = work, intake, alerts
+        self._silence, self._partitions = silence, partitions
         self._started = time.time()
+        self._refreshed = -math.inf
         self._groups: dict[str, GroupStatus] = {}
         self._wear: dict[str, WearViews] = {}
         self._worn: set[str] = set()  # groups whose wear must be described anew
         self._silent: set[str] = set()
-        self.refresh()
 
     def touch(self, group: str | None) -> None:
         """The group's models have changed."""
@@ -42,46 +55,54 @@ class Board:
             self.stale.add(group)
             self._worn.add(group)
 
-    def refresh(self) -> None:
-        service, intake = self._service, self._service.intake
-        config = self._config = service.site.config
-        silent = service.silence.units
+    def refresh(self, groups: Groups, notifier: Notifier) -> None:
+        config = self._config = groups.config
+        silent = self._silence.units
         self.stale.update(config.group_of.get(unit, "") for unit in silent ^ self._silent)
+        self.stale.update(name for name, group in self._groups.items() if group.problem)
         self._silent = silent
         if stale := self.stale & config.groups.keys():
-            counts, heard = intake.counts(), intake.heard()
+            counts, heard = self._intake.counts(), self._intake.heard()
             for name in stale:
-                watch = service.site.watches[name]
-                if name in self._worn or name not in self._wear:
-                    self._wear[name] = wear_views(watch.monitor)
-                figures = service.partitions.results.get(name, {})
-                group = group_status(config, watch.monitor, figures, self._wear[name])
-                group.failures = watch.failures
+                group = self._groups[name] = self._describe(groups.runners[name])
                 for unit in group.units:
                     unit.readings, unit.last_seen = counts[unit.name], heard.get(unit.name)
-                    if unit.name in silent and unit.state != "paused":
+                    if unit.name in silent and unit.state not in ("paused", "rebuilding"):
                         _blank(unit, group)
-                self._groups[name] = group
         self.stale.clear()
         self._worn.clear()
-        self._refreshed = time.monotonic()
         self._status = Status(
             version=__version__,
             time=time.time(),
             started=self._started,
             timezone=config.timezone,
             groups=[self._groups[name] for name in config.groups],
-            alerts=service.alerts.firing,
-            shelves=service.alerts.shelves,
-            broker=intake.link.status(),
-            store=service.ledger.status(),
-            receivers=service.couriers.statuses(),
-            rejected=dict(intake.rejected),
-            source_problems=intake.problems,
-            config_problem=service.config_problem,
-            partition_refits=service.partitions.count,
-            partition_failures=service.partitions.failures,
+            alerts=self._alerts.statuses(),
+            shelves=self._alerts.shelves,
+            broker=self._intake.link.status(),
+            store=self._work.status(),
+            receivers=notifier.statuses(self._work.db),
+            rejected=dict(self._intake.rejected),
+            source_problems=self._intake.problems,
+            config_problem=self.config_problem,
+            partition_refits=self._partitions.count,
+            partition_failures=self._partitions.failures,
         )
+        self._refreshed = time.monotonic()
+
+    def _describe(self, runner: GroupRunner) -> GroupStatus:
+        name = runner.name
+        if name in self._worn or name not in self._wear:
+            self._wear[name] = wear_views(runner.monitor)
+        figures = self._partitions.results.get(name, {})
+        group = group_status(self._config, runner.monitor, figures, self._wear[name])
+        group.failures = runner.failures.count
+        group.problem = runner.failures.problem(self._config.zone)
+        for unit in [] if runner.ready else group.units:
+            unit.state, unit.dissimilarities = "rebuilding", []
+            for wear in unit.wear:
+                wear.note = "Its models are being rebuilt."
+        return group
 
     def status(self) -> Status:
         return self._status
@@ -95,7 +116,7 @@ class Board:
     def past_alerts(self, count: int) -> list[Notice]:
         with reading(self._config.state_dir) as db:
             entries = journal.latest(db, "alert", count)
-        return [msgspec.json.decode(entry, type=Notice) for entry in entries]
+        return [decode_notice(entry) for entry in entries]
 
     def trends(self, group: str, sensors: list[str], start: float, end: float) -> Trends:
         config = self._config

@@ -38,10 +38,20 @@ _HINTS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Answer:
     problem: str | None = None  # None if the request was accepted
     status: int | None = None  # None if there was no answer
     retry_after: float = 0.0
+    given_up: bool = False  # the notice is not to be tried again
+
+    @property
+    def accepted(self) -> bool:
+        return self.problem is None
+
+    @property
+    def refused(self) -> bool:
+        """A 4xx that does not ask for another try, nor say that the URL is gone."""
+        return 400 <= (self.status or 0) < 500 and self.status not in (408, 410, 425, 429)
 
 
 @contextmanager
@@ -53,7 +63,7 @@ def blaming(name: str) -> Iterator[None]:
         raise UserError(f"receiver {name}: {error}") from None
 
 
-class Line:
+class HttpClient:
     def __init__(self, endpoint: Endpoint, default_url: str = "") -> None:
         """Fetches the secrets and loads the CAs, so that a request need not wait for them."""
         try:
@@ -75,27 +85,37 @@ class Line:
         except (ImportError, ValueError, httpx.InvalidURL):
             raise ValueError("the proxy set in the environment is not an HTTP proxy") from None
         self._client.headers.update(headers)
+        self._asking = asyncio.Lock()
 
     async def send(
         self, method: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
-    ) -> Outcome:
+    ) -> Answer:
         request = self._client.build_request(method, self.url, content=body, headers=headers)
+        async with self._asking:
+            return await self._ask(request)
+
+    async def quiet(self, seconds: float) -> None:
+        """Waits so long for the answer to a request under way, and lets no other begin."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._asking.acquire(), seconds)
+
+    async def _ask(self, request: httpx.Request) -> Answer:
         try:
             # httpx's own timeouts are for each read, which a trickling answer never exceeds.
             async with asyncio.timeout(self._timeout):
                 response = await self._client.send(request, stream=True)
         except TimeoutError:
-            return Outcome(f"no answer within {duration_label(self._timeout)}")
+            return Answer(f"no answer within {duration_label(self._timeout)}")
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-            return Outcome(_explain(error))
+            return Answer(_explain(error))
         await _finish(response)
         if response.is_success:
-            return Outcome(status=response.status_code)
+            return Answer(status=response.status_code)
         status = response.status_code
         hint = "redirects are not followed" if response.is_redirect else _HINTS.get(status)
         answer = f"it answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
         wait = _seconds(response.headers.get("Retry-After", "0"))
-        return Outcome(f"{answer}; {hint}" if hint else answer, status, wait)
+        return Answer(f"{answer}; {hint}" if hint else answer, status, wait)
 
     async def close(self) -> None:
         await self._client.aclose()

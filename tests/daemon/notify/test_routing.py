@@ -43,7 +43,7 @@ def test_whoever_heard_of_an_alert_hears_of_its_end(office, hook):
     office.post(A_ENDS, B)
     office.run()
     assert story(hook) == [("firing", "warning"), ("resolved", "warning")]
-    assert office.db.execute("SELECT key FROM meta").fetchall() == [("receivers",)]
+    assert office.db.execute("SELECT * FROM told").fetchall() == []
 
 
 def test_a_new_receiver_hears_of_the_alerts_that_stand(office, hook, other):

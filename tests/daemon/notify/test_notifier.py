@@ -3,14 +3,17 @@
 import logging
 import ssl
 import threading
+import time
 from contextlib import closing
 
 import pytest
 import trustme
 
 from stillwatch.model.errors import UserError
-from stillwatch.notify import Couriers, try_receivers
-from stillwatch.notify.heartbeat import Pulse
+from stillwatch.notify.heartbeat import HeartbeatSender
+from stillwatch.notify.notifier import Notifier
+from stillwatch.notify.trial import try_receivers
+from stillwatch.store import outbox
 from support.delivery import ids
 from support.hook import Hook, Reply
 from support.notices import config_with, notice
@@ -19,46 +22,66 @@ from support.programs import free_port, wait_for
 A, B = notice(0), notice(1)
 
 
-def receiver_threads():
-    return [thread for thread in threading.enumerate() if thread.name.startswith("receiver")]
+def notifier_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "notifier"]
+
+
+def waiting(office, notifier):
+    """As the service loop does it: the notifier only says what has gone."""
+    for receipt in notifier.receipts():
+        office.work.add(outbox.remove, *receipt)
+    office.work.require()
+    return [status.waiting for status in notifier.statuses(office.db)]
 
 
 def test_a_hung_receiver_holds_up_neither_another_nor_a_reload(office, hook, other):
     hook.script(Reply(delay=600))
     config = office.configure({"url": hook.url, "timeout": "5m"}, {"url": other.url})
-    with closing(Couriers(config)) as couriers:
-        assert receiver_threads() == []
-        couriers.start()
+    with closing(Notifier(config)) as notifier:
+        assert notifier_threads() == []
+        notifier.start()
         office.post(A, B)
-        couriers.wake()
-        wait_for(lambda: [status.waiting for status in couriers.statuses()] == [2, 0])
+        notifier.wake()
+        wait_for(lambda: waiting(office, notifier) == [2, 0])
         wait_for(lambda: len(hook.requests) == 1 and len(other.requests) == 2)
-    assert (receiver_threads(), office.waiting()) == ([], 2)
-    with closing(Couriers(config)) as couriers:
-        couriers.start()
-        wait_for(lambda: office.waiting() == 0)
+        assert [it.oldest_waiting is None for it in notifier.statuses(office.db)] == [False, True]
+    assert (notifier_threads(), office.waiting()) == ([], 2)
+    with closing(Notifier(config)) as notifier:
+        notifier.start()
+        wait_for(lambda: waiting(office, notifier) == [0, 0])
     assert ids(hook.requests) == [A.id, A.id, B.id]
     assert ids(other.requests) == [A.id, B.id]
 
 
-def test_couriers_can_be_closed_twice_or_unstarted(office, hook):
-    couriers = Couriers(office.configure({"url": hook.url}, heartbeat={"url": hook.url}))
-    couriers.close()
-    couriers.start()
-    couriers.close()
-    couriers.close()
-    couriers.wake()
-    assert receiver_threads() == []
+def test_an_answer_on_its_way_is_waited_for_and_no_other_request_begins(office, hook):
+    hook.script(Reply(delay=0.1))
+    config = office.configure({"url": hook.url})
+    office.post(A, B)
+    with closing(Notifier(config)) as notifier:
+        notifier.start()
+        while not hook.requests:
+            time.sleep(0.001)
+    assert [receipt.item.notice.id for receipt in notifier.receipts()] == ids(hook.requests)
+
+
+def test_a_notifier_can_be_closed_twice_or_unstarted(office, hook):
+    notifier = Notifier(office.configure({"url": hook.url}, heartbeat={"url": hook.url}))
+    notifier.close()
+    notifier.start()
+    notifier.close()
+    notifier.close()
+    notifier.wake()
+    assert notifier_threads() == []
 
 
 def test_the_heartbeat_goes_out_only_while_the_loop_beats(office, hook):
     config = config_with(heartbeat={"url": hook.url})
-    pulse = office.couriers["heartbeat"] = Pulse(config.heartbeat, lambda: office.now)
+    sender = office.senders["heartbeat"] = HeartbeatSender(config.heartbeat, office)
     office.run(300)
     assert hook.requests == []
     hook.script(500)
     for _ in range(150):
-        pulse.beat()
+        sender.beat.set()
         office.run(1)
     assert [request.status for request in hook.requests] == [500, 200, 200, 200]
     office.run(3600)
@@ -75,12 +98,12 @@ def test_no_secret_reaches_a_log_a_status_or_the_store(office, hook, caplog):
         heartbeat={"url": f"http://{closed}/hush"},
     )
     office.post(A)
-    with closing(Couriers(config)) as couriers:
-        couriers.start()
-        couriers.beat()
-        wait_for(lambda: all(status.failures for status in couriers.statuses()))
-        statuses = couriers.statuses()
-        wait_for(office.outcomes)
+    with closing(Notifier(config)) as notifier:
+        notifier.start()
+        notifier.beat()
+        wait_for(lambda: all(status.failures for status in notifier.statuses(office.db)))
+        statuses = notifier.statuses(office.db)
+        wait_for(lambda: waiting(office, notifier) and office.outcomes())
     assert [status.name for status in statuses] == ["webhook", "pagerduty", "heartbeat"]
     assert "404" in caplog.text
     stored = b"".join(path.read_bytes() for path in office.state_dir.iterdir()).decode("latin-1")
@@ -102,7 +125,7 @@ def test_no_secret_reaches_a_log_a_status_or_the_store(office, hook, caplog):
 def test_an_unusable_secret_is_a_users_mistake(keys, message, monkeypatch):
     monkeypatch.setenv("NOT_A_URL", "hush")
     with pytest.raises(UserError, match=f"receiver webhook: .*{message}") as caught:
-        Couriers(config_with(webhooks=[{"url": "https://127.0.0.1:1/"} | keys]))
+        Notifier(config_with(webhooks=[{"url": "https://127.0.0.1:1/"} | keys]))
     assert "hush" not in str(caught.value)
 
 

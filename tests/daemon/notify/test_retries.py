@@ -8,8 +8,8 @@ from email.utils import formatdate
 
 import pytest
 
-from stillwatch.notify.courier import GIVE_UP, LOOK_AHEAD
-from stillwatch.store import outbox
+from stillwatch.notify.refusals import GIVE_UP, LOOK_AHEAD
+from stillwatch.store import outbox, unit_of_work
 from support.delivery import ids
 from support.hook import Hook, Reply
 from support.notices import notice
@@ -33,17 +33,16 @@ def test_a_day_down_loses_nothing_logs_little_and_holds_up_nobody(office, other,
     office.post(A, B)
     for _ in range(24):
         office.run(100)
-        office.now += 3500
-    status = office.couriers["down"].status
-    assert (status.waiting, status.problem) == (2, "the connection was refused")
-    assert status.oldest_waiting is not None
+        office.time += 3500
+    status = office.status("down")
+    assert (office.waiting(), status.problem) == (2, "the connection was refused")
     assert ids(other.requests) == [A.id, B.id]
     assert len(caplog.records) == 24 < status.failures / 4
     office.run()
     with Hook(port) as back:
         office.run(30)
     assert ids(back.requests) == [A.id, B.id]
-    assert (status.waiting, status.delivered, status.problem) == (0, 2, None)
+    assert (office.waiting(), status.delivered, status.problem) == (0, 2, None)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -86,7 +85,7 @@ def test_gone_ends_an_endpoint_and_its_notices_wait_for_the_new_url(office, hook
     office.post(A, B)
     office.run(86_400)
     assert len(hook.requests) == 1
-    assert "410" in office.couriers["webhook"].status.problem
+    assert "410" in office.status("webhook").problem
     office.configure({"url": other.url})
     office.run()
     assert ids(other.requests) == [A.id, B.id]
@@ -101,7 +100,7 @@ def test_a_notice_that_is_never_taken_is_dropped_on_record(office, hook, caplog,
     assert ids(hook.accepted) == [C.id]
     assert office.outcomes() == [("dropped", A.id), ("dropped", B.id), ("delivered", C.id)]
     assert sum(record.levelno == logging.ERROR for record in caplog.records) == 2
-    assert office.couriers["webhook"].status.problem is None
+    assert office.status("webhook").problem is None
 
 
 @pytest.mark.parametrize("status", [400, 404])
@@ -111,7 +110,7 @@ def test_a_receiver_that_refuses_everything_loses_nothing(office, hook, status):
     office.configure({"url": hook.url})
     office.post(*notices)
     office.run(1)
-    office.now += 86_400
+    office.time += 86_400
     office.run(50)
     assert len(set(ids(hook.requests))) == LOOK_AHEAD
     hook.default = 200
@@ -125,7 +124,7 @@ def test_a_receiver_mended_in_mid_round_still_hears_the_end_last(office, hook):
     office.configure({"url": hook.url})
     office.post(A, end)
     office.run()
-    office.now += 60
+    office.time += 60
     office.run()
     assert ids(hook.accepted) == [end.id, A.id, end.id]
     assert office.outcomes() == [("delivered", A.id), ("delivered", end.id)]
@@ -138,7 +137,7 @@ def test_a_week_of_refusals_ends_the_wait(office, hook):
     office.db.execute("UPDATE outbox SET queued = queued - ? WHERE id = 1", (GIVE_UP,))
     office.run(60)
     assert office.outcomes() == []
-    office.now += GIVE_UP
+    office.time += GIVE_UP
     office.run(60)
     assert (office.outcomes(), office.waiting()) == ([("dropped", A.id)], 1)
 
@@ -150,6 +149,7 @@ def test_a_full_disk_neither_stops_delivery_nor_repeats_it(office, hook, monkeyp
     office.configure({"url": hook.url})
     office.post(A, B)
     with monkeypatch.context() as patch:
+        patch.setattr(unit_of_work, "RETRY_AFTER", 0)
         patch.setattr(outbox.journal, "record", full)
         office.run(120)
         assert (office.waiting(), office.outcomes()) == (2, [])
@@ -158,11 +158,13 @@ def test_a_full_disk_neither_stops_delivery_nor_repeats_it(office, hook, monkeyp
     assert office.outcomes() == [("delivered", A.id), ("delivered", B.id)]
 
 
-def test_a_long_write_by_the_service_holds_no_notice_up(office, hook):
+def test_a_long_write_by_the_service_holds_no_notice_up(office, hook, monkeypatch):
     office.configure({"url": hook.url})
     office.post(A, B)
     office.db.execute("BEGIN IMMEDIATE")
-    office.run()
+    with monkeypatch.context() as patch:
+        patch.setattr(office.work, "commit", lambda: False)
+        office.run()
     assert ids(hook.requests) == [A.id, B.id]
     office.db.rollback()
     office.run()
@@ -175,7 +177,7 @@ def test_an_answer_that_never_comes_is_given_up(office, hook, reply):
     office.configure({"url": hook.url, "timeout": "200ms"})
     office.post(A)
     office.run()
-    assert office.couriers["webhook"].status.problem == "no answer within 0.2s"
+    assert office.status("webhook").problem == "no answer within 0.2s"
     assert office.waiting() == 1
 
 
@@ -194,7 +196,7 @@ def test_a_redirect_is_not_followed(office, hook, other):
     office.post(A)
     office.run(5)
     assert other.requests == []
-    assert "redirects are not followed" in office.couriers["webhook"].status.problem
+    assert "redirects are not followed" in office.status("webhook").problem
 
 
 def test_slack_gets_one_message_a_second(office, hook):

@@ -1,0 +1,170 @@
+"""One group's monitor, kept in step with the store.
+
+Readings are logged before they are acknowledged and analysed afterwards. A restart loads the cached
+monitor and analyses the log again, which raises the same events under the same ids. Where there is
+no such monitor, or it has raised an exception, the runner waits for `rebuild`. Readings are stored
+meanwhile, and the rebuild goes through them.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from stillwatch.service import recall
+from stillwatch.service.alerts import Alerts
+from stillwatch.service.failures import Failures
+from stillwatch.service.wear_jobs import run_waiting_jobs
+from stillwatch.store import cache, references, units, wear
+from stillwatch.store.database import StoreError
+from stillwatch.store.readings import Rows, as_readings
+from stillwatch.store.unit_of_work import UnitOfWork
+from stillwatch_engine.facts import Facts, ReferenceSamples
+from stillwatch_engine.lifecycle import Event
+from stillwatch_engine.monitor import Monitor, Step
+from stillwatch_engine.rebuild import Rebuild, Told
+from stillwatch_engine.sampling.grid import NO_READINGS
+from stillwatch_engine.settings import Settings
+
+# What the log may hold before a checkpoint replaces it. This bounds the time of a restart.
+MOST_LOGGED_READINGS = 200_000
+MOST_LOGGED_BATCHES = 3000
+BYTES_A_READING = 100  # of a large monitor, that a checkpoint may write for each logged reading
+RETRY_AFTER = 600.0  # seconds, when a rebuild has failed
+AFTER_A_FAILURE = "the models were rebuilt after a failure, and no longer find it"
+_AFTER_AN_UPGRADE = "the models were rebuilt, and no longer find it"
+
+
+class GroupRunner:
+    """While it is not ``ready``, ``monitor`` is an empty one that stands in."""
+
+    def __init__(self, name: str, settings: Settings, work: UnitOfWork, alerts: Alerts) -> None:
+        self.name, self.settings = name, settings
+        self.failures = Failures(name, settings, work)
+        self.revision = 0  # goes up when a sample closes or a command is applied
+        self.retry_at = 0.0  # on the monotonic clock
+        self._work, self._alerts = work, alerts
+        self._unread: list[Rows] = []
+        self._last_input = self._logged_readings = self._logged_batches = self._saved_bytes = 0
+        self._saved_empty = False
+        cached = cache.load(work.db, name)
+        if cached and cached[0].settings == settings:
+            self.monitor, self.ready = cached[0], True
+            self.monitor.guarded = False
+            for number, rows in cached[1]:
+                self.take(number, rows)
+        else:
+            self.discard("the config changed" if cached else _AFTER_AN_UPGRADE)
+
+    @property
+    def logged(self) -> bool:
+        return self._logged_batches > 0
+
+    @property
+    def checkpoint_due(self) -> bool:
+        return (
+            self._logged_readings >= max(MOST_LOGGED_READINGS, self._saved_bytes / BYTES_A_READING)
+            or self._logged_batches >= MOST_LOGGED_BATCHES
+            or (self._saved_empty and self.monitor.analysed > 0)  # it now knows how tags hold
+        )
+
+    def take(self, number: int, rows: Rows) -> None:
+        """Readings that are in the log under this number."""
+        if self.ready:
+            self._unread.append(rows)
+            self._last_input = number
+            self._logged_readings += len(rows)
+            self._logged_batches += 1
+
+    def analyse(self, *, finish: bool = False) -> None:
+        if self.ready and (self._unread or finish):
+            unread, self._unread = self._unread, []
+            readings = as_readings(np.concatenate(unread)) if unread else NO_READINGS
+            self.attempt(lambda: self._keep(self.monitor.feed(readings, finish=finish)))
+
+    def catch_up(self) -> None:
+        """Does all that is waiting, wear jobs too, so that a command builds on the present."""
+        self.analyse()
+        self.attempt(lambda: self.changed(run_waiting_jobs(self.monitor)))
+
+    def attempt(self, change: Callable[[], None]) -> bool:
+        """A monitor that has raised may be half changed, so it is neither used nor saved again."""
+        try:
+            change()
+        except StoreError:
+            raise
+        except Exception as error:
+            self.failures.raised(error)
+            self.discard(AFTER_A_FAILURE)
+            return False
+        return True
+
+    def changed(self, events: list[Event], learned: Iterable[ReferenceSamples] = ()) -> None:
+        self.revision += 1
+        for samples in learned:
+            self._work.add(references.add_samples, self.settings, samples)
+        self._alerts.tell(events)
+
+    def checkpoint(self) -> None:
+        """Saves the facts and the monitor with the next commit, and so with its events."""
+        self.analyse()
+        if not self.ready:
+            return
+        monitor, settings, add = self.monitor, self.settings, self._work.add
+        add(units.save, self.name, settings, monitor.analysed, monitor.grid.held_values(settings))
+        add(references.save_stretches, settings, monitor.stretches())
+        for tracker in monitor.trackers.values():
+            for cleanings in tracker.cleanings():
+                add(wear.save_cleanings, settings, cleanings)
+        state = cache.encode(monitor)
+        add(cache.save, self.name, state, self._last_input)
+        self._saved_bytes, self._saved_empty = len(state), monitor.analysed == 0
+        self._last_input = self._logged_readings = self._logged_batches = 0
+
+    def discard(self, reason: str) -> None:
+        """Waits for a rebuild, in which ``reason`` ends any alert that is no longer found."""
+        self.monitor, self.ready = Monitor.create(self.name, self.settings), False
+        self._reason, self._unread = reason, []
+        self._last_input = self._logged_readings = self._logged_batches = 0
+        self._work.add(units.drop_cache, self.name)
+
+    def rebuild(
+        self, channels: int, beat: Callable[[], None] = lambda: None, *, start_over: bool = False
+    ) -> None:
+        """On a site of so many channels. If it raises, it is done again with the guard on."""
+        for guarded in False, True:
+            if not self._work.commit():
+                return
+            self.monitor.guarded = guarded
+            db, told = self._work.db, self._alerts.told_of(self.name)
+            if start_over:
+                facts, told = recall.facts_to_start_over(db, self.settings), Told(fired=told.fired)
+            else:
+                facts = recall.facts(db, self.settings)
+            if self.attempt(partial(self._rebuild, facts, told, channels, beat)):
+                self.ready, self.failures.stalled = True, False
+                self.monitor.guarded |= self.failures.count > 1  # no rebuild for every batch
+                self.checkpoint()
+                return
+        self.failures.stalled, self.retry_at = True, time.monotonic() + RETRY_AFTER
+
+    def _rebuild(self, facts: Facts, told: Told, channels: int, beat: Callable[[], None]) -> None:
+        depth = recall.depth(self.settings, channels)
+        worn = [it.started - depth for it in told.firing if it.finding.kind == "wear"]
+        wear_since = min([facts.analysed - recall.WEAR_DEPTH * depth, *worn])
+        rebuild = Rebuild(self.monitor, facts, told, self._reason, wear_since, run_waiting_jobs)
+        since = facts.analysed - depth
+        readings = recall.stored_readings(self._work.db, self.settings, since, told.firing)
+        for step in rebuild.steps(readings):
+            self._keep([step])
+            beat()
+        self.changed(rebuild.events)
+
+    def _keep(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            for hours in step.hours:
+                self._work.add(wear.add_hours, self.settings, hours)
+            for skipped in step.skipped:
+                self.failures.skipped(skipped)
+            self.changed(step.events, step.judgement.learned)
