@@ -30,6 +30,9 @@ from stillwatch_engine.sampling.grid import NO_READINGS, Readings, Samples
 from stillwatch_engine.sampling.stops import indicator_levels
 from stillwatch_engine.settings import Settings
 
+JUST_FOUND = 240  # samples by which a rebuilt detector may be quicker than the one before it
+_DRIFTS = ("drift", "shared_cause", "twins_differ")
+
 
 @dataclass(frozen=True)
 class Told:
@@ -38,6 +41,7 @@ class Told:
     until: float = 0.0  # the time of the last event
     firing: Sequence[Event] = ()  # the last event of each alert that has not resolved
     fired: Mapping[str | None, int] = field(default_factory=dict)  # by indicator; None is drift
+    ended: Sequence[Event] = ()  # the resolutions among the readings that are gone through
 
 
 class Rebuild:
@@ -146,9 +150,31 @@ class Rebuild:
         for unit, sensor in self._facts.unwatched:
             self.monitor.detector.excuse(settings.units.index(unit), settings.sensors.index(sensor))
 
+    def _drop_untold(self) -> None:
+        """A fault that stands where the readings start is taken for fouling, and its repair for a
+        fault. So a sensor that has long been out, and of which nobody was told, starts afresh.
+        """
+        detector, settings, told = self.monitor.detector, self.monitor.settings, self._told
+        recent = self.monitor.analysed - JUST_FOUND * settings.period
+        suspected = {
+            it.sensor
+            for finding in detector.findings
+            if finding.kind in _DRIFTS
+            for it in finding.evidence
+            if it.since < recent
+        }
+        # An alert that was ended, as by a misspelt name, did not say that its fault was gone.
+        known = [*told.firing, *(it for it in told.ended if it.reason)]
+        known = [it for it in known if it.finding.kind in _DRIFTS]
+        for at, unit in enumerate(settings.units):
+            named = {tag for it in known if it.finding.unit in (unit, None) for tag in it.blamed}
+            detector.forget(at, np.isin(settings.sensors, list(suspected - named)))
+
     def _begin_telling(self) -> None:
         monitor, told, self._tells = self.monitor, self._told, True
         self._run_jobs(monitor)
+        if monitor.settings.indicators:
+            self._drop_untold()
         # The clock has run ahead, with the readings that are still to be analysed.
         lateness = monitor.settings.lateness * monitor.settings.period
         time = max(min(monitor.clock, monitor.analysed + lateness), self._facts.analysed)

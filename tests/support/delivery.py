@@ -9,6 +9,7 @@ from stillwatch.notify.delivery import Delivery
 from stillwatch.notify.destination import destinations
 from stillwatch.service.alerts import Alerts
 from stillwatch.store import journal, outbox
+from stillwatch.store.alerts import Alert
 from stillwatch.store.database import own, reading
 from stillwatch.store.unit_of_work import UnitOfWork
 from support.notices import config_with
@@ -41,7 +42,7 @@ class PostOffice(ExitStack):
 
     def post(self, *notices):
         for notice in notices:
-            self.alerts.record(notice, notice.sensors, 0)
+            self.alerts.record(Alert(notice, notice.sensors, 0))
         self.work.require()
 
     def run(self, seconds=0.0):

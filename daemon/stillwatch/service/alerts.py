@@ -54,18 +54,20 @@ class Alerts:
             if group in (None, it.notice.group) and (it.notice.kind == "silent") == silent
         ]
 
-    def told_of(self, group: str) -> Told:
+    def told_of(self, group: str, units: Sequence[str], since: float) -> Told:
         """What a new monitor of the group goes on from. Call it with nothing uncommitted."""
         until, fired = 0.0, dict[str | None, int]()
         for kind, indicator, count, last in alerts.tally(self._work.db, group):
             if kind != "silent":
                 until, fired[indicator] = max(until, last), fired.get(indicator, 0) + count
-        return Told(until, self.firing(group), fired)
+        ended = [event_of(*it) for it in alerts.ended(self._work.db, group, units, since)]
+        return Told(until, self.firing(group), fired, ended)
 
     def tell(self, events: Sequence[Event], cause: str | None = None) -> None:
         for event in events:
             if event.id not in self._uncommitted and not journal.find(self._work.db, event.id):
-                self.record(notice_for(event, self.config, cause=cause), event.blamed, event.steps)
+                notice = notice_for(event, self.config, cause=cause)
+                self.record(Alert(notice, event.blamed, event.steps, event.reason))
 
     def end(self, group: str, time: float, reason: str) -> None:
         """Resolves the alerts of a monitor that goes out of use."""
@@ -100,12 +102,13 @@ class Alerts:
         self._receivers, self._wake = {it.name: it.receiver for it in destinations}, wake
         self._offer_all()
 
-    def record(self, notice: Notice, blamed: tuple[str, ...], steps: int) -> None:
+    def record(self, alert: Alert) -> None:
+        notice = alert.notice
         if last := self._firing.pop(notice.alert_id, None):
             # Receivers route and resolve by severity, so within one alert it never falls.
             both = notice.severity, last.notice.severity
             notice = replace(notice, severity=max(both, key=SEVERITIES.index))
-        alert = Alert(notice, blamed, steps)
+            alert = alert._replace(notice=notice)
         if notice.status == "firing":
             self._firing[notice.alert_id] = alert
         self._uncommitted.add(notice.id)

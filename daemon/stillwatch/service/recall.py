@@ -49,22 +49,22 @@ def depth(settings: Settings, channels: int) -> float:
     return max(READINGS // channels, FEWEST_SAMPLES) * settings.period
 
 
-def onsets(settings: Settings, firing: Iterable[Event]) -> list[Span]:
+def onsets(settings: Settings, alerts: Iterable[Event]) -> list[Span]:
     """The readings without which a rebuild might take a lasting fault for fouling."""
     return [
         span
-        for it in firing
-        if settings.indicators and it.finding.kind != "wear"
+        for it in alerts
+        if settings.indicators and it.finding.kind not in ("wear", "silent")
         for span in (_around(settings, it.finding.since), _around(settings, it.started))
     ]
 
 
 def stored_readings(
-    db: Database, settings: Settings, since: float, firing: Sequence[Event]
+    db: Database, settings: Settings, since: float, alerts: Sequence[Event]
 ) -> Iterator[Readings]:
     """In time order: all from ``since`` on, the onsets of alerts, and each unit's last ones."""
     period, newest = round(settings.period * MICRO), _newest(db, settings)
-    spans = [(round(since * MICRO), ALWAYS[1]), *onsets(settings, firing)]
+    spans = [(round(since * MICRO), ALWAYS[1]), *onsets(settings, alerts)]
     spans += [_around(settings, time / MICRO) for time in newest.values()]
     held = units.held_values(db, settings)
     lasting = [_channel(settings, it.unit, it.tag) for it in held if it.lasting]

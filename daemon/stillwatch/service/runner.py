@@ -20,7 +20,7 @@ from stillwatch.store import cache, references, units, wear
 from stillwatch.store.database import StoreError
 from stillwatch.store.readings import Rows, as_readings
 from stillwatch.store.unit_of_work import UnitOfWork
-from stillwatch_engine.facts import Facts, ReferenceSamples
+from stillwatch_engine.facts import ReferenceSamples
 from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.monitor import Monitor, Step
 from stillwatch_engine.rebuild import Rebuild, Told
@@ -137,25 +137,24 @@ class GroupRunner:
             if not self._work.commit():
                 return
             self.monitor.guarded = guarded
-            db, told = self._work.db, self._alerts.told_of(self.name)
-            if start_over:
-                facts, told = recall.facts_to_start_over(db, self.settings), Told(fired=told.fired)
-            else:
-                facts = recall.facts(db, self.settings)
-            if self.attempt(partial(self._rebuild, facts, told, channels, beat)):
+            if self.attempt(partial(self._rebuild, channels, beat, start_over)):
                 self.ready, self.failures.stalled = True, False
                 self.monitor.guarded |= self.failures.count > 1  # no rebuild for every batch
                 self.checkpoint()
                 return
         self.failures.stalled, self.retry_at = True, time.monotonic() + RETRY_AFTER
 
-    def _rebuild(self, facts: Facts, told: Told, channels: int, beat: Callable[[], None]) -> None:
-        depth = recall.depth(self.settings, channels)
+    def _rebuild(self, channels: int, beat: Callable[[], None], start_over: bool) -> None:
+        db, settings, depth = self._work.db, self.settings, recall.depth(self.settings, channels)
+        facts = (recall.facts_to_start_over if start_over else recall.facts)(db, settings)
+        told = self._alerts.told_of(self.name, settings.units, facts.analysed - depth)
+        if start_over:
+            told = Told(fired=told.fired)
         worn = [it.started - depth for it in told.firing if it.finding.kind == "wear"]
         wear_since = min([facts.analysed - recall.WEAR_DEPTH * depth, *worn])
         rebuild = Rebuild(self.monitor, facts, told, self._reason, wear_since, run_waiting_jobs)
-        since = facts.analysed - depth
-        readings = recall.stored_readings(self._work.db, self.settings, since, told.firing)
+        alerts = [*told.firing, *told.ended]
+        readings = recall.stored_readings(db, settings, facts.analysed - depth, alerts)
         for step in rebuild.steps(readings):
             self._keep([step])
             beat()

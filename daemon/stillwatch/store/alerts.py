@@ -1,7 +1,7 @@
 """Every alert, the shelves, and what each receiver has been told. `service.alerts` decides all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -15,20 +15,31 @@ class Alert(NamedTuple):
     notice: Notice  # the latest
     blamed: tuple[str, ...]  # every sensor that it has blamed so far
     steps: int  # further steps of those that it has told of
+    reason: str | None = None  # why it resolved, unless the unit simply came back
 
 
 def save(db: Database, alert: Alert) -> None:
     it = alert.notice
     about = it.alert_id, it.group, it.kind, it.unit, it.indicator, it.status, it.started, it.time
-    row = *about, _json(alert.blamed), alert.steps, _json(it)
-    db.execute("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+    row = *about, _json(alert.blamed), alert.steps, alert.reason, _json(it)
+    db.execute("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def firing(db: Database) -> list[Alert]:
-    rows = db.execute("SELECT notice, blamed, steps FROM alerts WHERE status = 'firing'")
+    return _where(db, "status = 'firing'")
+
+
+def ended(db: Database, group: str, units: Sequence[str], since: float) -> list[Alert]:
+    """A group's, and its units' under any group, that have resolved from a time on."""
+    theirs = f"(group_name = ? OR unit IN ({', '.join('?' * len(units))}))"
+    return _where(db, f"status = 'resolved' AND time >= ? AND {theirs}", since, group, *units)
+
+
+def _where(db: Database, condition: str, *values: object) -> list[Alert]:
+    rows = db.execute(f"SELECT notice, blamed, steps, reason FROM alerts WHERE {condition}", values)
     return [
-        Alert(decode_notice(notice), tuple(msgspec.json.decode(blamed)), steps)
-        for notice, blamed, steps in rows
+        Alert(decode_notice(notice), tuple(msgspec.json.decode(blamed)), steps, reason)
+        for notice, blamed, steps, reason in rows
     ]
 
 

@@ -83,14 +83,15 @@ CREATE TABLE IF NOT EXISTS pauses (unit TEXT NOT NULL, start REAL NOT NULL, end 
 """
 
 _ALERTS = """
--- Every alert, with its latest notice as JSON. Blamed is a JSON list of sensors.
+-- Every alert, with its latest notice as JSON. Blamed is a JSON list of sensors. The reason
+-- is why it resolved, unless the unit simply came back.
 CREATE TABLE IF NOT EXISTS alerts (
     alert_id TEXT PRIMARY KEY, group_name TEXT NOT NULL, kind TEXT NOT NULL, unit TEXT,
     indicator TEXT, status TEXT NOT NULL, started REAL NOT NULL, time REAL NOT NULL,
-    blamed TEXT NOT NULL, steps INTEGER NOT NULL, notice TEXT NOT NULL
+    blamed TEXT NOT NULL, steps INTEGER NOT NULL, reason TEXT, notice TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS alerts_by_group ON alerts (group_name, kind, indicator, time);
-CREATE INDEX IF NOT EXISTS alerts_firing ON alerts (started) WHERE status = 'firing';
+CREATE INDEX IF NOT EXISTS alerts_by_status ON alerts (status, time);
 
 -- Until is on the wall clock. A NULL matches everything.
 CREATE TABLE IF NOT EXISTS shelves (

@@ -1,5 +1,6 @@
 """Makes an alert event into the notice that people are sent."""
 
+import dataclasses
 from dataclasses import asdict, astuple
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -74,7 +75,9 @@ def superseded(notice: Notice, severity: str) -> Notice:
     )
 
 
-def event_of(notice: Notice, blamed: tuple[str, ...] = (), steps: int = 0) -> Event:
+def event_of(
+    notice: Notice, blamed: tuple[str, ...] = (), steps: int = 0, reason: str | None = None
+) -> Event:
     """The way back, for an alert that is to go on from its stored notice."""
     finding = Finding(
         notice.kind,
@@ -85,7 +88,8 @@ def event_of(notice: Notice, blamed: tuple[str, ...] = (), steps: int = 0) -> Ev
         life=notice.life,
     )
     times = notice.time, notice.started
-    return Event(notice.group, notice.status, *times, finding, notice.alert_id, blamed, (), steps)
+    event = Event(notice.group, notice.status, *times, finding, notice.alert_id, blamed)
+    return dataclasses.replace(event, steps=steps, reason=reason)
 
 
 def alert_line(notice: Notice) -> dict[str, Any]:

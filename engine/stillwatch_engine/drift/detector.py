@@ -128,9 +128,9 @@ class Detector:
         self._refit()
         return True
 
-    def forget(self, unit: int) -> None:
-        """Drop a unit's charts and findings, but keep its reference."""
-        self._drop(unit, np.ones(len(self.settings.sensors), bool))
+    def forget(self, unit: int, sensors: Bools | None = None) -> None:
+        """Drop the charts and findings of some sensors, or of all, but keep their reference."""
+        self._drop(unit, np.ones(len(self.settings.sensors), bool) if sensors is None else sensors)
 
     def excuse(self, unit: int, sensor: int) -> None:
         """The sensor was not being listened to, so its silence until now is no fault."""
