@@ -80,7 +80,7 @@ class Rebuild:
         for part in readings:
             for samples in monitor.grid.add(part):
                 yield from self._take(samples)
-        if monitor.analysed < self._facts.analysed:  # the end of an import had closed them
+        if monitor.clock < self._facts.analysed:  # the end of an import had closed them
             for samples in monitor.grid.add(NO_READINGS, finish=True):
                 yield from self._take(samples)
         while self._due:
@@ -116,7 +116,11 @@ class Rebuild:
             if pause.end is not None:
                 yield pause.end, partial(self._command, monitor.resume, unit)
         yield analysed, self._begin_learning
-        yield max(analysed, self._told.until), self._begin_telling
+        # A sensor that is back in the config has a gap right up to the newest reading.
+        yield (
+            np.inf if self._facts.unwatched else max(analysed, self._told.until),
+            self._begin_telling,
+        )
 
     def _take(self, samples: Samples) -> Iterator[Step]:
         period = self.monitor.settings.period
@@ -146,37 +150,46 @@ class Rebuild:
             self.events += events
 
     def _begin_learning(self) -> None:
-        settings, self._learns = self.monitor.settings, True
-        for unit, sensor in self._facts.unwatched:
-            self.monitor.detector.excuse(settings.units.index(unit), settings.sensors.index(sensor))
+        self._learns = True
 
     def _drop_untold(self) -> None:
         """A fault that stands where the readings start is taken for fouling, and its repair for a
         fault. So a sensor that has long been out, and of which nobody was told, starts afresh.
         """
         detector, settings, told = self.monitor.detector, self.monitor.settings, self._told
-        recent = self.monitor.analysed - JUST_FOUND * settings.period
-        suspected = {
-            it.sensor
-            for finding in detector.findings
-            if finding.kind in _DRIFTS
-            for it in finding.evidence
-            if it.since < recent
-        }
         # An alert that was ended, as by a misspelt name, did not say that its fault was gone.
         known = [*told.firing, *(it for it in told.ended if it.reason)]
+
         known = [it for it in known if it.finding.kind in _DRIFTS]
+
+        def named(unit: str | None) -> set[str]:
+            """A name that the settings lack may be an earlier one of any unit or sensor."""
+            others = set(settings.units) - {unit} if unit else set()
+            tags = {tag for it in known if it.finding.unit not in others for tag in it.blamed}
+            return tags if tags <= set(settings.sensors) else set(settings.sensors)
+
+        recent = self.monitor.analysed - JUST_FOUND * settings.period
+        untold = {
+            it.sensor
+            for finding in detector.findings
+            for it in finding.evidence
+            if finding.kind in _DRIFTS
+            and it.since < recent
+            and it.sensor not in named(finding.unit)
+        }
         for at, unit in enumerate(settings.units):
-            named = {tag for it in known if it.finding.unit in (unit, None) for tag in it.blamed}
-            detector.forget(at, np.isin(settings.sensors, list(suspected - named)))
+            detector.forget(at, np.isin(settings.sensors, list(untold - named(unit))))
 
     def _begin_telling(self) -> None:
-        monitor, told, self._tells = self.monitor, self._told, True
+        monitor, settings, told = self.monitor, self.monitor.settings, self._told
+        self._tells = True
         self._run_jobs(monitor)
-        if monitor.settings.indicators:
+        for unit, sensor in self._facts.unwatched:
+            monitor.detector.excuse(settings.units.index(unit), settings.sensors.index(sensor))
+        if settings.indicators:
             self._drop_untold()
         # The clock has run ahead, with the readings that are still to be analysed.
-        lateness = monitor.settings.lateness * monitor.settings.period
+        lateness = settings.lateness * settings.period
         time = max(min(monitor.clock, monitor.analysed + lateness), self._facts.analysed)
         lifecycles: dict[str | None, Lifecycle] = {None: monitor.drift_alerts}
         lifecycles.update(monitor.wear_alerts.items())

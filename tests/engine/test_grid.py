@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -103,17 +101,6 @@ def test_two_jumps_while_the_twin_is_awaited_lose_nothing():
     items += [(0, t, t) for t in (*range(10, 22), 60, 100)]
     made = [index for index, present, *_ in rows(grid, readings(items)) if present[0]]
     assert made == [*range(37), *range(60, 76), 100]
-
-
-def test_a_new_grid_adopts_a_shorter_hold_and_keeps_set_points_under_another_period():
-    long, slow = replace(TWINS, holds=(1000, 1000)), replace(TWINS, period=60.0)
-    old = Grid.create(long)
-    rows(old, readings([(A_X, 0, 1), (A_FEED, 0, 40)]))
-    for settings_, indices in ((TWINS, [1, 2, 3, 6000]), (slow, [1000])):
-        grid = Grid.create(settings_)
-        grid.adopt(old, long, settings_)
-        made = rows(grid, readings([(A_Y, 60_000, 1)]))
-        assert series(made, 0, 2) == dict.fromkeys(indices, 40)
 
 
 streams = st.lists(

@@ -1,5 +1,6 @@
 """The real ``stillwatch`` command as a process, and plants to feed it."""
 
+import csv
 import json
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from stillwatch.demo.plant import PERIOD, SENSORS
+from stillwatch.model.times import rfc3339
 from stillwatch_engine.sampling.grid import Readings
 from support.programs import free_port, wait_for
 
@@ -35,6 +37,15 @@ def messages(recording, rows=None, units=None, tags=SENSORS, start=START):
                 f"plant/{unit}",
                 {"ts": start + row * PERIOD, **dict(zip(tags, values, strict=True))},
             )
+
+
+def write_history(path, recording, rows, tags=SENSORS, start=START):
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["time", "unit", *tags])
+        for topic, payload in messages(recording, rows, tags=tags, start=start):
+            writer.writerow([rfc3339(payload.pop("ts")), topic.split("/")[1], *payload.values()])
+    return path
 
 
 def readings_of(values):

@@ -4,19 +4,19 @@ PYTHONPATH=tests python -m support.kept_store
 """
 
 import gzip
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from stillwatch.config import parse_config
+from stillwatch.config import load_config, parse_config
 from stillwatch.model.status import Shelf
-from stillwatch.service.alerts import Alerts
-from stillwatch.service.site import Site
-from stillwatch.store.database import FILE_NAME, own
-from stillwatch.store.ledger import Ledger
+from stillwatch.store.database import FILE_NAME
 from stillwatch.store.schema import FORMAT_VERSION
+from support.site import Site, execute
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 CONFIG = """
 period: 30m
 learn: 7d
@@ -40,18 +40,23 @@ def readings(first, last):
     ]
 
 
+def unpack(folder, name, config=CONFIG):
+    """The config of a folder that holds this kept store."""
+    (folder / "stillwatch.yaml").write_text(config)
+    (folder / "state").mkdir()
+    packed = (FIXTURES / f"store-{name}.db.gz").read_bytes()
+    (folder / "state" / FILE_NAME).write_bytes(gzip.decompress(packed))
+    return load_config(folder / "stillwatch.yaml")
+
+
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        config = parse_config(CONFIG, Path(folder, "stillwatch.yaml"))
-        with own(config.state_dir) as db:
-            ledger = Ledger(db, config.state_dir)
-            alerts = Alerts(config, ledger)
-            site = Site(config, ledger, alerts)
-            alerts.shelve([Shelf(until=2.0**33, kind="wear")])
+    with TemporaryDirectory() as folder, chdir(folder):
+        config = parse_config(CONFIG).model_copy(update={"state_dir": Path("state")})
+        with Site(config) as site:
+            site.alerts.shelve([Shelf(until=2.0**33, kind="wear")])
             site.store(readings(0, ROWS - 10))
-            site.watches["stills"].catch_up()
-            site.watches["stills"].checkpoint()
+            site.stop()
             site.store(readings(ROWS - 10, ROWS))  # these stay in the log
-        target = Path(__file__).parents[1] / f"fixtures/store-{FORMAT_VERSION}.db.gz"
-        with target.open("xb") as kept:
+        execute(config.state_dir, "UPDATE cache SET engine = 'an earlier one'")
+        with (FIXTURES / f"store-{FORMAT_VERSION}.db.gz").open("xb") as kept:
             kept.write(gzip.compress((config.state_dir / FILE_NAME).read_bytes(), mtime=0))

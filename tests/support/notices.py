@@ -1,6 +1,7 @@
 """A small plant, and alert events in it."""
 
 import json
+from hashlib import sha256
 
 from stillwatch.config import parse_config
 from stillwatch.text.notices import notice_for
@@ -30,7 +31,11 @@ def event(kind="drift", unit="column-2", evidence=(HOT,), finding=None, **fields
     blamed = tuple(item.sensor for item in evidence)
     usual = {"group": "stills", "status": "firing", "time": JUNE, "started": JUNE, "blamed": blamed}
     fields = usual | fields
-    return Event(finding=found, alert_id=f"{kind}-{unit}-{fields['started']:.0f}", **fields)
+    return Event(
+        finding=found,
+        alert_id=sha256(f"{found.key} {fields['started']}".encode()).hexdigest()[:24],
+        **fields,
+    )
 
 
 def notice(number=0, **fields):

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from stillwatch.notify import try_receivers
+from stillwatch.notify.trial import try_receivers
 from support.delivery import PostOffice
 from support.hook import Hook
 from support.monitoring import alertmanager

@@ -20,8 +20,7 @@ from stillwatch.demo.plant import (
     simulate,
 )
 from stillwatch.model.times import parse_instant, rfc3339
-from support.daemon import START, Daemon, messages, stillwatch
-from support.mosquitto import Mosquitto
+from support.daemon import START, Daemon, messages, stillwatch, write_history
 from support.programs import wait_for
 
 BIAS = Fault("bias", "column-2", "t_out", start=2.25, end=2.5, size=4)
@@ -33,21 +32,6 @@ LASTING = simulate(
 
 def days(first, last):
     return range(row(first), row(last))
-
-
-def write_history(path, recording, rows, tags=SENSORS):
-    with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["time", "unit", *tags])
-        for topic, payload in messages(recording, rows, tags=tags):
-            writer.writerow([rfc3339(payload.pop("ts")), topic.split("/")[1], *payload.values()])
-    return path
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
 
 
 @pytest.fixture
@@ -152,6 +136,7 @@ def test_a_long_pause_raises_nothing_and_keeps_the_reference(learned, broker, ho
     assert learned.status()["alerts"] == hook.alerts() == []
     learned.feed(broker, messages(LASTING, days(2.25, 2.4), start=later))
     hook.wait_for_alert("firing", kind="drift", unit="column-2")
+    learned.command("forget", "--expired")
     wait_for(lambda: "2026-06-01" not in learned.command("export").stdout, what="retention")
 
 
@@ -203,6 +188,7 @@ def test_wear_is_forecast_alerted_and_cleaned(tmp_path, broker, hook):
         assert 2 < life[1] / 86400 < 14
         assert daemon.samples("stillwatch_wear_growth_per_second", cluster="0")
 
+        daemon.command("forget", "--expired")
         wait_for(lambda: "2026-06-10" not in daemon.command("export").stdout, what="retention")
         at = rfc3339(START + 17 * 86400)
         daemon.command("cleaned", "column-1", "--at", at)

@@ -34,7 +34,7 @@ def facts(db: Database, settings: Settings) -> Facts:
         list(wear.history(db, settings)),
         list(wear.cleanings(db, settings)),
         units.pauses(db, settings.units),
-        units.unwatched(db, settings, analysed),
+        units.unwatched(db, settings),
     )
 
 
@@ -52,10 +52,10 @@ def depth(settings: Settings, channels: int) -> float:
 def onsets(settings: Settings, alerts: Iterable[Event]) -> list[Span]:
     """The readings without which a rebuild might take a lasting fault for fouling."""
     return [
-        span
+        _around(settings, time)
         for it in alerts
         if settings.indicators and it.finding.kind not in ("wear", "silent")
-        for span in (_around(settings, it.finding.since), _around(settings, it.started))
+        for time in {it.started, *(each.since for each in it.finding.evidence)}
     ]
 
 

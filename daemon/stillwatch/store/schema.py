@@ -36,9 +36,9 @@ CREATE TABLE IF NOT EXISTS units (
     unit TEXT PRIMARY KEY, group_name TEXT NOT NULL, analysed REAL NOT NULL
 ) WITHOUT ROWID;
 
--- Every tag that has been watched, until when, and its latest value, which may be very old.
+-- Every tag that has been watched, whether it still is, and its latest value, which may be very old.
 CREATE TABLE IF NOT EXISTS tags (
-    unit TEXT NOT NULL, tag TEXT NOT NULL, analysed REAL NOT NULL,
+    unit TEXT NOT NULL, tag TEXT NOT NULL, watched INTEGER NOT NULL,
     time REAL, value REAL, lasting INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (unit, tag)
 ) WITHOUT ROWID;

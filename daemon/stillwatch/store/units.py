@@ -1,4 +1,4 @@
-"""Which units and tags have been watched and until when, their latest values, and their pauses."""
+"""Which units and tags have been watched, their latest values, and their pauses."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,10 +16,11 @@ def save(
         for (former,) in db.execute(query, (unit, group)).fetchall():
             drop_cache(db, former)
         db.execute("REPLACE INTO units VALUES (?, ?, ?)", (unit, group, analysed))
+        db.execute("UPDATE tags SET watched = 0 WHERE unit = ?", (unit,))
     db.executemany(
-        "INSERT INTO tags (unit, tag, analysed) VALUES (?, ?, ?)"
-        " ON CONFLICT (unit, tag) DO UPDATE SET analysed = excluded.analysed",
-        [(unit, tag, analysed) for unit in settings.units for tag in settings.channels],
+        "INSERT INTO tags (unit, tag, watched) VALUES (?, ?, 1)"
+        " ON CONFLICT (unit, tag) DO UPDATE SET watched = 1",
+        [(unit, tag) for unit in settings.units for tag in settings.channels],
     )
     db.executemany(
         "UPDATE tags SET time = ?, value = ?, lasting = ? WHERE unit = ? AND tag = ?",
@@ -43,16 +44,11 @@ def analysed(db: Database, units: Sequence[str]) -> float | None:
     return max((time for unit in units for (time,) in db.execute(query, (unit,))), default=None)
 
 
-def unwatched(db: Database, settings: Settings, until: float) -> list[tuple[str, str]]:
-    """Each unit and sensor that was not watched right up to a time."""
-    query = "SELECT tag FROM tags WHERE unit = ? AND analysed >= ?"
-    return [
-        (unit, sensor)
-        for unit in settings.units
-        for watched in [{tag for (tag,) in db.execute(query, (unit, until))}]
-        for sensor in settings.sensors
-        if sensor not in watched
-    ]
+def unwatched(db: Database, settings: Settings) -> list[tuple[str, str]]:
+    """Each unit and sensor that is back in the config."""
+    query = "SELECT tag FROM tags WHERE unit = ? AND NOT watched"
+    left = ((unit, tag) for unit in settings.units for (tag,) in db.execute(query, (unit,)))
+    return [(unit, tag) for unit, tag in left if tag in settings.sensors]
 
 
 def held_values(db: Database, settings: Settings) -> list[HeldValue]:

@@ -31,6 +31,7 @@ def test_a_day_down_loses_nothing_logs_little_and_holds_up_nobody(office, other,
     port = free_port()
     office.configure({"name": "down", "url": f"http://127.0.0.1:{port}"}, {"url": other.url})
     office.post(A, B)
+    caplog.clear()
     for _ in range(24):
         office.run(100)
         office.time += 3500
