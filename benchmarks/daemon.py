@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # its helpers run real processes
 
-from daemon_parts import commands, ingest, latency, monitor, replay, thousand, year
+from daemon_parts import commands, ingest, latency, monitor, rebuild, replay, thousand, year
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (ingest, monitor, replay, thousand, year, latency, commands)
+    for part in (ingest, monitor, replay, thousand, year, latency, commands, rebuild)
 }
 
 

@@ -44,7 +44,7 @@ class Alert:
 class Outcome:
     alarm: Bools  # [n, U]
     notices: list[Alert]
-    scores: dict[str, Floats]  # each [n, U], with 1 as the alert line
+    scores: dict[str, Floats]  # each [n, U], with 1 as the control limit
 
     @property
     def alerts(self) -> list[Alert]:

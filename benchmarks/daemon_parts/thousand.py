@@ -6,7 +6,7 @@ from daemon_parts.common import WEAR_GROUP, cpu_seconds, eventful, megabytes, ta
 from stillwatch.config import load_config
 from stillwatch.demo.plant import CHANNELS, Fouling, row
 from stillwatch.service.wear_jobs import run_waiting_jobs
-from stillwatch.store import checkpoints
+from stillwatch.store import cache
 from stillwatch.store.database import own, transaction
 from stillwatch_engine.monitor import Monitor
 from support.daemon import START, Daemon, readings_of
@@ -26,7 +26,7 @@ def run(folder, options):
                 monitor = Monitor.create(name, config.settings(name))
                 list(monitor.feed(readings_of(plants[at % 10].values[:first])))
                 run_waiting_jobs(monitor)
-                checkpoints.save(db, monitor)
+                cache.save(db, name, cache.encode(monitor), 0)
         started = time.perf_counter()
         with daemon, broker.publisher() as send:
             start_up = time.perf_counter() - started

@@ -93,7 +93,7 @@ def figure(title, description, unit, queries, width):
 
 
 def graph(title, description, unit, queries, width=12, *, line=None, dashed=""):
-    """``line`` is an alert line; ``dashed`` names by letter the queries that are limits."""
+    """``line`` is a control limit; ``dashed`` names by letter the queries that are limits."""
     legend = common.VizLegendOptions().show_legend(True).placement(options.LegendPlacement.BOTTOM)
     panel = (
         _panel(series.Panel(), title, description, unit, queries, width)

@@ -11,7 +11,7 @@ STATES = {
     "rebuilding": "gray",
 }
 SCORE = (
-    "1 is the alert line. High against both: the unit changed. Against the past alone: the feed."
+    "1 is the control limit. High against both: the unit changed. Against the past alone: the feed."
 )
 D_ALPHA = "Differences in dynamics. Read it against its own usual level; it raises no alert."
 LIFE = "Running time until the wear limit. Blank while there is too little history to say."

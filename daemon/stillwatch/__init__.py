@@ -1,3 +1,3 @@
 """The stillwatch daemon and its commands: all that touches the world."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

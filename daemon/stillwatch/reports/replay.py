@@ -194,7 +194,9 @@ class _Section:
                 self._drawn.trace(unit, self._thin(scores[:, at], self._episodes)[0])
                 for at, unit in enumerate(self._drawn.units)
             ]
-            figure = self._drawn.timed(traces, [self._learning, charts.level(1, "alert line")], 190)
+            figure = self._drawn.timed(
+                traces, [self._learning, charts.level(1, "control limit")], 190
+            )
             figure["layout"]["yaxis"] |= {"range": [0, TOP_SCORE], "hoverformat": ".2f"}
             panels.append(Panel(figure, f"Score against {words}", f"drawn up to {TOP_SCORE}"))
         return panels

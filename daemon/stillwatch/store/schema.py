@@ -36,7 +36,7 @@ CREATE TABLE IF NOT EXISTS units (
     unit TEXT PRIMARY KEY, group_name TEXT NOT NULL, analysed REAL NOT NULL
 ) WITHOUT ROWID;
 
--- Every tag that has been watched, whether it still is, and its latest value, which may be very old.
+-- Every tag that has been watched, whether it still is, and its latest value, however old.
 CREATE TABLE IF NOT EXISTS tags (
     unit TEXT NOT NULL, tag TEXT NOT NULL, watched INTEGER NOT NULL,
     time REAL, value REAL, lasting INTEGER NOT NULL DEFAULT 0,

@@ -14,7 +14,7 @@ _TABLE = (
     ("dissimilarity", "unit against window partition",
      "d_α between a unit's recent behaviour and its learned past, or its twin."),
     ("drift_score", "unit against",
-     "How far a unit is from its learned past, or from its twin. 1 is the alert line."),
+     "How far a unit is from its learned past, or from its twin. 1 is the control limit."),
     ("alerts_firing", "kind group unit",
      "Alerts that are firing and not shelved. The unit is empty for an alert about a group."),
     ("alerts_shelved", "group", "Alerts that are firing but shelved."),

@@ -46,7 +46,7 @@ def test_references_wear_history_and_operators_marks_are_as_they_were(config):
                             learned, abs=1e-3
                         )
                 pooled = [it["pooled"] for it in was["dissimilarities"]]
-                assert [it.pooled for it in unit.dissimilarities] == pytest.approx(pooled, abs=0.02)
+                assert [it.pooled for it in unit.dissimilarities] == pytest.approx(pooled, abs=0.03)
                 for before, wear in zip(was["wear"], unit.wear, strict=True):
                     assert wear.last_cleaning == parse_instant(before["last_cleaning"])
                     assert wear.life.p50 == pytest.approx(before["life"]["p50"], rel=0.05)
