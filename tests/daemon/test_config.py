@@ -62,6 +62,7 @@ def test_a_file_saved_on_windows(tmp_path, encoding):
         (SMALL + "retention: 6m", "line 9, retention: 6m is 6 minutes, not months"),
         (SMALL + "retention: 18 M", "18 minutes, not months"),
         (SMALL.replace("  url", "  usrname: u\n  url"), "'usrname'; did you mean 'username'?"),
+        (SMALL + "state_dir: ~no-such-user", "is a / missing?"),
         (SMALL + "listen: 19883", "write it like 127.0.0.1:19883"),
         (SMALL + "timezone: Mars/Olympus", "is not a time zone"),
         (SMALL + "groups: {}", "line 9: the key 'groups' is given twice"),

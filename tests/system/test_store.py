@@ -1,5 +1,6 @@
 """The store under a real daemon: reloads, imports, backups, and who writes."""
 
+import shutil
 import signal
 import sys
 
@@ -77,6 +78,24 @@ def test_after_a_restore_receivers_hear_the_end_of_what_fired_since(daemon, brok
         assert "restored from an earlier backup" in ended["annotations"]["summary"]
         assert (daemon.command("export").stdout, daemon.status()["alerts"]) == (exported, [])
     assert len(list(daemon.state_dir.glob("stillwatch.db.replaced-*[0-9]"))) == 1
+
+
+@pytest.mark.parametrize("made_afresh", [False, True])
+def test_a_restore_repeats_no_notice(daemon, broker, hook, tmp_path, made_afresh):
+    with daemon:
+        daemon.feed(broker, messages(PLANT, FAULTY))
+        wait_for(lambda: daemon.journal("delivery"))
+        daemon.command("backup", tmp_path / "backup.db")
+        daemon.command("pause")
+        hook.wait_for_alert("resolved")
+    if made_afresh:
+        shutil.rmtree(daemon.state_dir)
+        daemon.start().stop()
+    said = daemon.command("restore", tmp_path / "backup.db").stdout
+    assert ("Close by hand" in said) == made_afresh
+    with daemon.start():
+        assert daemon.status()["receivers"][0]["waiting"] == 0
+    assert [it["status"] for it in hook.alerts()] == ["firing", "resolved"]
 
 
 @pytest.mark.parametrize("by_hand", [False, True])

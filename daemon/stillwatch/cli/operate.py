@@ -14,7 +14,7 @@ from stillwatch.model.times import parse_duration
 
 if TYPE_CHECKING:
     from stillwatch.config import Config
-    from stillwatch.model.commands import Command, Reply, Request
+    from stillwatch.model.commands import Command, Reply
 
 PATIENCE = 120.0  # seconds
 
@@ -178,7 +178,9 @@ def _request(config: "Config", command: "Command", **details: Any) -> "Reply":
     config.units_meant(request)
     with reading(config.state_dir) as db:
         if command in ("forget", "rename") and not is_owned(config.state_dir):
-            return _without_daemon(config, request)
+            from stillwatch.service.set_aside import without_daemon
+
+            return without_daemon(request, config)
         key = requests.submit(config.state_dir, request)
         deadline = time.monotonic() + PATIENCE
         while (reply := requests.reply_to(db, key)) is None:
@@ -187,23 +189,6 @@ def _request(config: "Config", command: "Command", **details: Any) -> "Reply":
             if time.monotonic() > deadline:
                 raise UserError("the daemon has not answered yet; the command stays queued for it")
             time.sleep(0.03)
-    return reply
-
-
-def _without_daemon(config: "Config", request: "Request") -> "Reply":
-    """What needs no monitor is done at once, by the config that the operator has in mind."""
-    from stillwatch.model.commands import Reply
-    from stillwatch.service import set_aside
-    from stillwatch.store import requests
-    from stillwatch.store.database import own
-    from stillwatch.store.unit_of_work import UnitOfWork
-
-    with own(config.state_dir) as db:
-        work = UnitOfWork(db, config.state_dir)
-        act = set_aside.forget if request.command == "forget" else set_aside.rename
-        reply = Reply(True, act(request, config, work))
-        work.add(requests.answer, None, request, reply)
-        work.require()
     return reply
 
 

@@ -64,7 +64,12 @@ def is_url(text: str, schemes: Container[str]) -> bool:
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        return Path((info.context or {}).get("folder", ""), path.expanduser())
+    except RuntimeError:
+        raise ValueError("the ~ at its start names no user with a home; is a / missing?") from None
 
 
 def _printable(name: str) -> str:

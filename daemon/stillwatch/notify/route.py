@@ -20,10 +20,10 @@ def owed(receiver: Receiver, told: Notice | None, latest: Notice) -> list[Notice
     """
     if told is None:
         return [latest] if latest.status == "firing" and receiver.wants(latest.severity) else []
-    if told.id == latest.id:
-        return []
     if latest.status == "resolved":
         return [replace(latest, severity=told.severity)]
+    if told.id == latest.id:
+        return []
     if told.severity != latest.severity and receiver.type in _KEYED_ON_SEVERITY:
         return [superseded(latest, told.severity), latest]
     return [latest]

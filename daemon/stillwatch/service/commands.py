@@ -116,7 +116,7 @@ class Commands:
         config, old, new = self._groups.config, request.name, request.new_name
         runners = [self._groups.runners[name] for name in set_aside.groups_of(new, config)]
         self._bring_up_to_date(runners)
-        lines = set_aside.rename(request, config, self._work)
+        lines = set_aside.rename(request, config, self._work, self._alerts)
         for runner in runners:
             runner.discard(f"{old} was renamed")
         return lines

@@ -47,7 +47,6 @@ class GroupRunner:
         self._work, self._alerts = work, alerts
         self._unread: list[Rows] = []
         self._last_input = self._logged_readings = self._logged_batches = self._saved_bytes = 0
-        self._saved_empty = False
         cached = cache.load(work.db, name)
         if cached and cached[0].settings == settings:
             self.monitor, self.ready = cached[0], True
@@ -56,6 +55,7 @@ class GroupRunner:
                 self.take(number, rows)
         else:
             self.discard("the config changed" if cached else _AFTER_AN_UPGRADE)
+        self._saved_stage = self._stage
 
     @property
     def logged(self) -> bool:
@@ -66,8 +66,13 @@ class GroupRunner:
         return (
             self._logged_readings >= max(MOST_LOGGED_READINGS, self._saved_bytes / BYTES_A_READING)
             or self._logged_batches >= MOST_LOGGED_BATCHES
-            or (self._saved_empty and self.monitor.analysed > 0)  # it now knows how tags hold
+            or self._saved_stage != self._stage
         )
+
+    @property
+    def _stage(self) -> tuple[bool, list[int]]:
+        """The first samples show how tags hold, and the end of learning costs a fit."""
+        return self.monitor.analysed > 0, self.monitor.detector.references.learners()
 
     def take(self, number: int, rows: Rows) -> None:
         """Readings that are in the log under this number."""
@@ -119,7 +124,7 @@ class GroupRunner:
                 add(wear.save_cleanings, settings, cleanings)
         state = cache.encode(monitor)
         add(cache.save, self.name, state, self._last_input)
-        self._saved_bytes, self._saved_empty = len(state), monitor.analysed == 0
+        self._saved_bytes, self._saved_stage = len(state), self._stage
         self._last_input = self._logged_readings = self._logged_batches = 0
 
     def discard(self, reason: str) -> None:

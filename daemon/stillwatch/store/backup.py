@@ -3,16 +3,14 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stillwatch.model.errors import UserError
-from stillwatch.store import database
-from stillwatch.store.database import FILE_NAME
+from stillwatch.store import alerts, database, meta
+from stillwatch.store.database import FILE_NAME, Database
 from stillwatch.store.files import drafted
 from stillwatch.store.lock import locked
 from stillwatch.store.schema import FORMAT_VERSION
-
-_WHAT_RECEIVERS_KNOW = ("receivers", "told", "outbox")
 
 
 class Restored(NamedTuple):
@@ -43,22 +41,40 @@ def restore(state_dir: Path, backup: Path) -> Restored:
         with database.opened(backup) as source:
             database.check(source, backup)
             database.copy(source, draft)
-        known = _what_receivers_know(state_dir)
         with database.opened(draft, writable=True) as db, database.transaction(db):
             database.bring_up_to_date(db, state_dir)
-            for table, rows in known.items():
-                db.execute(f"DELETE FROM {table}")
-                for row in rows:
-                    db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+            known = _carry_over(state_dir, db)
         for suffix in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{store}{suffix}").rename(f"{replaced}{suffix}")
-    return Restored(replaced if replaced.exists() else None, bool(known))
+    return Restored(replaced if replaced.exists() else None, known)
 
 
-def _what_receivers_know(state_dir: Path) -> dict[str, list[Any]]:
-    """Nothing, if the store is gone or cannot be read."""
-    with suppress(UserError), database.reading(state_dir) as db:
-        if database.format_of(db) == FORMAT_VERSION:
-            return {it: db.execute(f"SELECT * FROM {it}").fetchall() for it in _WHAT_RECEIVERS_KNOW}
-    return {}
+def _carry_over(state_dir: Path, db: Database) -> bool:
+    """What the present store has told receivers, or has yet to. Returns whether that is all."""
+    try:
+        with database.reading(state_dir) as present:
+            if database.format_of(present) != FORMAT_VERSION:
+                return False
+            ids = [meta.get(it, "client_id", str) for it in (db, present)]
+            receivers = present.execute("SELECT * FROM receivers").fetchall()
+            told = alerts.told(present)
+            queue = present.execute(
+                "SELECT receiver, queued, notice FROM outbox ORDER BY id"
+            ).fetchall()
+    except UserError:  # it is gone, or cannot be read
+        return False
+    if went_on := ids[0] in (None, ids[1]):  # from the backup; and was not made afresh since
+        db.execute("DELETE FROM receivers")
+        db.execute("DELETE FROM outbox")
+    db.executemany("REPLACE INTO receivers VALUES (?, ?, ?)", receivers)
+    known = alerts.told(db)
+    for alert_id, notices in told.items():  # so that no notice of the backup's is sent again
+        own = known.get(alert_id, {})
+        news = {
+            to: it for to, it in notices.items() if to not in own or own[to].severity != it.severity
+        }
+        alerts.save_told(db, alert_id, own | news)
+    db.executemany("INSERT INTO outbox (receiver, queued, notice) VALUES (?, ?, ?)", queue)
+    db.execute("DELETE FROM told WHERE receiver NOT IN (SELECT name FROM receivers)")
+    return went_on

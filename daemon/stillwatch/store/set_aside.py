@@ -31,8 +31,27 @@ def forget(db: Database, item: SetAside) -> None:
             _drop_indicator(db, number)
 
 
+def clashes(db: Database, item: SetAside, new: str) -> bool:
+    """Whether the two names have read different values at one time, and so are not one thing."""
+    numbers = names.known(db, [item.unit, item.name, new])
+    if item.kind == "indicator" or new not in numbers:
+        return False
+    other = "b.unit = :new AND b.tag = a.tag"
+    if item.kind == "tag":
+        other = "a.tag = :old AND b.unit = a.unit AND b.tag = :new"
+    given = {"unit": numbers.get(item.unit), "old": numbers.get(item.name), "new": numbers[new]}
+    for table, key in ("readings", ""), ("reference_samples", " AND b.period = a.period"):
+        query = (
+            f"SELECT 1 FROM {table} AS a CROSS JOIN {table} AS b WHERE a.unit = :unit AND {other}"
+            f"{key} AND b.time = a.time AND abs(a.value - b.value) > 1e-6 * abs(a.value) LIMIT 1"
+        )
+        if db.execute(query, given).fetchone():
+            return True
+    return False
+
+
 def rename(db: Database, item: SetAside, new: str) -> None:
-    """What the new name has gathered meanwhile is kept too. Of two values, the old name's wins."""
+    """What the new name has gathered meanwhile is kept too. The two must not clash."""
     unit, old = item.unit, item.name
     numbers = names.numbered(db, [unit, old, new])
     if item.kind == "unit":
@@ -57,10 +76,11 @@ def rename(db: Database, item: SetAside, new: str) -> None:
         db.execute(query, (new, unit, old))
         _move_stretches(db, (unit, old), (unit, new))
         for number, name, formula in _indicators(db, unit):
-            _move_indicator(db, number, (unit, name, renamed(formula, old, new)))
+            if (changed := renamed(formula, old, new)) != formula:
+                _move_indicator(db, number, (unit, name, changed))
     else:
         for number, name, formula in _indicators(db, unit):
-            if name == old:
+            if (name, formula) == (old, item.formula):
                 _move_indicator(db, number, (unit, new, formula))
 
 

@@ -5,7 +5,7 @@ import yaml
 
 from stillwatch.demo.plant import CONDITIONS, SENSORS, row
 from support import stills
-from support.daemon import stillwatch
+from support.daemon import START, stillwatch
 from support.site import Site, config_in, execute
 from support.stills import LATER, PLANT, groups
 
@@ -97,6 +97,13 @@ def test_what_is_new_learns_while_the_rest_is_watched(site, folder):
     [
         ("column-2", "colum-2", groups(units=UNITS)),
         ("t_out", "t_otu", groups(sensors=TYPO)),
+        (
+            "p_vapor",
+            "vapour",
+            groups(
+                sensors=[*SENSORS[:4], "vapour"], wear={"fouling": WEAR | {"value": "vapour-100"}}
+            ),
+        ),
         ("fouling", "foulng", groups(wear={"foulng": WEAR})),
         (
             "p_vapor",
@@ -109,6 +116,8 @@ def test_a_rename_carries_the_history_over(site, folder, tmp_path, old, new, ren
     with Site(config_in(tmp_path / "unchanged", groups())) as unchanged:
         unchanged.feed(PLANT, range(LATER[meanwhile]))
         expected, counts = stills.learned(unchanged), unchanged.count("readings")
+    site.db.execute("DELETE FROM readings WHERE time < ?", [(START + 10 * 86400) * 10**6])
+    counts -= row(10) * 14
     site.reload(config_in(folder, renamed))
     site.feed(PLANT, LATER[:meanwhile], {old: new})
     reply = site.command("rename", name=old, new_name=new)
@@ -118,8 +127,47 @@ def test_a_rename_carries_the_history_over(site, folder, tmp_path, old, new, ren
         assert (tags, figures) == (was[0], was[2])
         assert wear[0][2].p50 == pytest.approx(was[1][0][2].p50, rel=0.02 if meanwhile else 0)
         assert wear[0][3] == was[1][0][3]
+    (tracker,) = site.monitor.trackers.values()
+    assert all(log.rows[0, 0] == START for log in tracker.logs)
     assert "drift" in dict(site.firing())
     assert "nothing is set aside" in site.command("forget", name=old).lines[0]
+
+
+def test_a_tag_and_the_indicator_of_its_name_are_renamed_together(tmp_path):
+    def named(tag):
+        return config_in(tmp_path, groups(sensors=[tag], wear={tag: {"limit": 165}}, learn="1d"))
+
+    with Site(named("p_vapor")) as site:
+        site.feed(PLANT, range(row(3)))
+        site.db.execute("DELETE FROM readings WHERE time < ?", [(START + 2 * 86400) * 10**6])
+        site.reload(named("q"))
+        assert len(site.command("rename", name="p_vapor", new_name="q").lines) == 2
+        assert [len(log.rows) for log in site.monitor.trackers["q"].logs] == [71, 71]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed", "refusal"),
+    [
+        ("column-2", "column-1", groups(units=["column-1"]), "different values at the same time"),
+        ("t_out", "t_in", groups(sensors=TYPO), "different values at the same time"),
+        ("fouling", "dp", groups(wear={"dp": WEAR | {"value": "level"}}), "another value"),
+    ],
+)
+def test_a_rename_onto_something_else_is_refused(site, folder, old, new, changed, refusal):
+    before = stills.learned(site)
+    site.reload(config_in(folder, changed))
+    reply = site.command("rename", name=old, new_name=new)
+    assert not reply.done and refusal in reply.lines[0]
+    site.reload(config_in(folder, groups()))
+    assert stills.learned(site) == before
+
+
+def test_a_shelf_follows_a_rename(site, folder):
+    site.command("shelve", target="column-2", end=2.0**33)
+    site.reload(config_in(folder, groups(units=UNITS)))
+    site.command("rename", name="column-2", new_name="colum-2")
+    assert {it.shelved for it in site.alerts.statuses() if it.notice.unit == "colum-2"} == {True}
+    assert site.command("shelve", target="colum-2", undo=True).done
 
 
 def test_a_late_rename_keeps_the_new_names_reference_for_undo(site, folder):
@@ -180,6 +228,12 @@ def test_check_says_it_beforehand_and_the_commands_need_no_daemon(folder):
     stillwatch("rename", "column-2", "colum-2", "-c", path)
     assert "on column-1 and colum-2" in stillwatch("forget", "t_out", "-c", path).stdout
     assert "aside" not in stillwatch("check", "-c", path).stdout
+
+
+def test_what_is_forgotten_without_a_daemon_does_not_live_on_in_the_cache(folder):
+    stillwatch("forget", "stills", "-c", written(folder, MISTAKES["other group"][0]))
+    with Site(config_in(folder, groups())) as site:
+        assert (site.monitor.detector.describe(0).progress, site.firing()) == (0, [])
 
 
 def test_an_import_touches_no_other_group(folder, tmp_path):
