@@ -46,7 +46,7 @@ def _times(folder, options):
 def _agreement(folder, options):
     """A fault stands nearly half of the time, so readings often start within one."""
     line = table(
-        "Readings kept", "Runs", "Same to the letter", "Same events", "Alerts raised by it"
+        "Readings kept", "Runs", "Same to the letter", "Same events", "Raised by the rebuild"
     )
     for kept in None, 12:
         runs = [
