@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillwatch.text.status import forecast
+from stillwatch.text.status import NOT_REBUILT, forecast
 from stillwatch.web.status_page import render_status_page
 from stillwatch.web.view import MOST_PERIODS
 from stillwatch_engine.findings import Life
@@ -150,3 +150,14 @@ def test_any_address_gives_a_page_from_a_bounded_read(query):
     [(_, sensors, start, end)] = source.asked
     assert len(sensors) <= 8
     assert 0 < end - start <= MOST_PERIODS * 60
+
+
+def test_a_group_whose_analysis_has_failed_leads_the_page():
+    source = FakeSource()
+    (group,) = source.now.groups
+    group.problem, group.failures = NOT_REBUILT, 2
+    for unit in group.units:
+        unit.state = "rebuilding"
+    page = render_status_page(source, {})
+    assert f"<title>⚠ The analysis of {group.name} has failed" in page
+    assert all(words in page for words in (NOT_REBUILT, "Rebuilding its models", "failed 2 times"))

@@ -8,7 +8,7 @@ from stillwatch.reports.group_charts import GroupCharts, Panel
 from stillwatch.text import status as wording
 from stillwatch.web.assets import status_template
 from stillwatch.web.source import StatusSource
-from stillwatch.web.view import Query, Selection
+from stillwatch.web.view import PageView, Query
 
 PAST_ALERTS = 15
 SLOW_PERIODS = 30 * 1440  # d_α moves over days, so its charts look further back than the sensors'
@@ -16,7 +16,7 @@ SLOW_PERIODS = 30 * 1440  # d_α moves over days, so its charts look further bac
 
 def render_status_page(source: StatusSource, query: Query) -> str:
     status = source.status()
-    view = Selection(source, status, query)
+    view = PageView(source, status, query)
     group = view.group
     earlier = min(view.start, view.end - SLOW_PERIODS * group.period)
     trends = slow = Trends(sensors={}, dissimilarities={}, wear={})

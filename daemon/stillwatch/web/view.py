@@ -48,7 +48,7 @@ class Listed:
         return any(text.casefold() in name.casefold() for name in (self.group.name, *names))
 
 
-class Selection:
+class PageView:
     def __init__(self, source: StatusSource, status: Status, query: Query) -> None:
         self.query = query
         self.remarks: list[str] = []  # on what was asked for and cannot be shown
