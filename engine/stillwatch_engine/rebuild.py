@@ -158,9 +158,8 @@ class Rebuild:
         """
         detector, settings, told = self.monitor.detector, self.monitor.settings, self._told
         # An alert that was ended, as by a misspelt name, did not say that its fault was gone.
-        known = [*told.firing, *(it for it in told.ended if it.reason)]
-
-        known = [it for it in known if it.finding.kind in _DRIFTS]
+        unrepaired = [*told.firing, *(it for it in told.ended if it.reason)]
+        known = [it for it in unrepaired if it.finding.kind in _DRIFTS]
 
         def named(unit: str | None) -> set[str]:
             """A name that the settings lack may be an earlier one of any unit or sensor."""

@@ -80,7 +80,10 @@ def _unreadable(config: "Config") -> Iterator[str]:
     for needed in secrets_and_files([config.mqtt, config.webhooks, config.heartbeat]):
         file = needed if isinstance(needed, Path) else needed.file
         try:
-            _find(needed) if isinstance(needed, Path) else needed.reveal()
+            if isinstance(needed, Path):
+                _find(needed)
+            else:
+                needed.reveal()
         except UserError as error:
             if file and not file.is_relative_to("/run/credentials"):
                 raise

@@ -88,11 +88,8 @@ class Commands:
         return reply
 
     def _bring_up_to_date(self, runners: list[GroupRunner]) -> None:
-        """So that a command builds on the present, in the monitors and in the facts alike."""
         for runner in runners:
-            runner.catch_up()
-            if runner.logged:
-                runner.checkpoint()
+            runner.bring_up_to_date()
         self._work.require()
 
     def _act_on(self, runner: GroupRunner, unit: int, request: Request) -> str:

@@ -66,8 +66,7 @@ def _import_group(
 ) -> None:
     groups, settings = result.groups, runner.settings
     first = groups.config.channels.index((settings.units[0], settings.channels[0]))
-    runner.catch_up()
-    runner.checkpoint()
+    runner.bring_up_to_date()
     work.require()
     # A monitor that has heard something but learned nothing starts over, with the history first.
     start_over = bool(runner.monitor.clock) and not references.any_complete(work.db, settings.units)

@@ -88,7 +88,7 @@ class Service:
         warm_up()
         self._groups.analyse()
         self._groups.rebuild(REBUILD_AT_START)
-        self._start_over()
+        self._revisit_groups()
         self._work.then(self._notifier.start)
         self._work.commit()
         self.status.refresh(self._groups, self._notifier)
@@ -153,7 +153,7 @@ class Service:
             if self.reloading:
                 self._reload()
             elif self._commands.tend():
-                self._start_over()
+                self._revisit_groups()
                 self._rebuild()
             self._work.commit()
         self.status.refresh(self._groups, self._notifier)
@@ -172,7 +172,7 @@ class Service:
         causes = [broker.detail] if broker.detail else self._intake.problems[:1]
         self._alerts.tell(events, *causes)
 
-    def _start_over(self) -> None:
+    def _revisit_groups(self) -> None:
         """After a command or a reload, which may have changed any monitor."""
         self._wear.abandon()
         self._wear.waiting.update(self._groups.runners)
@@ -218,5 +218,5 @@ class Service:
         self._groups.configure(config)
         self._intake.configure(config, link, decoder)
         self._partitions.forget()
-        self._start_over()
+        self._revisit_groups()
         self._rebuild()

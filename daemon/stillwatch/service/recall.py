@@ -7,7 +7,7 @@ import numpy as np
 from stillwatch.model.times import MICRO, merged_spans
 from stillwatch.store import readings, references, retention, units, wear
 from stillwatch.store.database import Database
-from stillwatch.store.readings import ALWAYS, ROW, Rows
+from stillwatch.store.readings import ALWAYS, ROW, VALUES_AT_ONCE, Rows
 from stillwatch_engine.facts import Facts
 from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.sampling.grid import Readings
@@ -17,7 +17,6 @@ READINGS = 5_000_000  # that the rebuild of a whole site goes through again, unl
 FEWEST_SAMPLES = 10_080  # fewer than these, after which every EWMA chart has forgotten its start
 AROUND_AN_EVENT = 4320  # samples on each side; fouling is told from a fault within these
 WEAR_DEPTH = 4  # times as far back go the wear jobs, which cost that much less
-VALUES_AT_ONCE = 500_000
 
 Span = tuple[int, int]  # microseconds
 
@@ -83,9 +82,10 @@ def standing(db: Database, settings: Settings, time: int) -> Rows:
     newest, found = _newest(db, settings), []
     for it in units.held_values(db, settings):
         if (it.lasting or it.tag not in settings.sensors) and newest.get(it.unit, 0) >= time:
-            last = (0, it.value) if it.time * MICRO < time else None
-            if last := last or readings.last_before(db, it.unit, it.tag, time):
-                found.append((_channel(settings, it.unit, it.tag), time - 1, last[1], it.lasting))
+            unchanged = it.time * MICRO < time
+            value = it.value if unchanged else readings.last_before(db, it.unit, it.tag, time)
+            if value is not None:
+                found.append((_channel(settings, it.unit, it.tag), time - 1, value, it.lasting))
     return np.array(found, ROW)
 
 

@@ -89,9 +89,15 @@ class GroupRunner:
             self.attempt(lambda: self._keep(self.monitor.feed(readings, finish=finish)))
 
     def catch_up(self) -> None:
-        """Does all that is waiting, wear jobs too, so that a command builds on the present."""
+        """Does all that is waiting, wear jobs too."""
         self.analyse()
         self.attempt(lambda: self.changed(run_waiting_jobs(self.monitor)))
+
+    def bring_up_to_date(self) -> None:
+        """So that what comes next builds on the present, in the monitor and in the facts alike."""
+        self.catch_up()
+        if self.logged:
+            self.checkpoint()
 
     def attempt(self, change: Callable[[], None]) -> bool:
         """A monitor that has raised may be half changed, so it is neither used nor saved again."""

@@ -10,12 +10,14 @@ import numpy as np
 from stillwatch.model.readings import Reading
 from stillwatch.store import names
 from stillwatch.store.database import Database
+from stillwatch.store.retention import first_within
 from stillwatch_engine.arrays import Floats, Ints
 from stillwatch_engine.sampling.grid import Readings
 
 ROW = np.dtype([("channel", "<i8"), ("time", "<i8"), ("value", "<f8"), ("lasting", "?")])
-Rows: TypeAlias = np.ndarray[Any, np.dtype[np.void]]  # of ROW: many of batch.Reading
+Rows: TypeAlias = np.ndarray[Any, np.dtype[np.void]]  # of ROW: many of Reading
 ALWAYS = (0, 2**62)
+VALUES_AT_ONCE = 500_000  # in one piece of a long read
 
 _INSERT = "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?)"  # SQLite stores NaN as NULL
 
@@ -72,15 +74,15 @@ def positions(numbers: Ints, places: Mapping[int, int]) -> Ints:
     return table[numbers]
 
 
-def last_before(db: Database, unit: str, tag: str, time: int) -> tuple[int, float] | None:
-    """The time and the value of a tag's last reading before ``time``."""
+def last_before(db: Database, unit: str, tag: str, time: int) -> float | None:
+    """The value of a tag's last reading before ``time``, or None if it has none."""
     numbers = names.known(db, [unit, tag])
     query = (
-        "SELECT time, value FROM readings WHERE unit = ? AND time < ? AND tag = ?"
+        "SELECT value FROM readings WHERE unit = ? AND time < ? AND tag = ?"
         " ORDER BY time DESC LIMIT 1"
     )
     row = db.execute(query, (numbers.get(unit), time, numbers.get(tag))).fetchone()
-    return row and (row[0], math.nan if row[1] is None else row[1])
+    return row and (math.nan if row[0] is None else row[0])
 
 
 def means(
@@ -100,14 +102,8 @@ def pieces(
     db: Database, units: Sequence[str], span: tuple[int, int], period: int, samples: int
 ) -> Iterator[tuple[int, int]]:
     """Cuts ``span`` into pieces of whole periods that are small enough to read, skipping gaps."""
-    query = (
-        "SELECT min(time) FROM readings"
-        " WHERE unit = (SELECT id FROM names WHERE name = ?) AND time >= ? AND time < ?"
-    )
     start, end = span
-    while firsts := [
-        time for unit in units if (time := db.execute(query, (unit, start, end)).fetchone()[0])
-    ]:
+    while firsts := [time for unit in units if (time := first_within(db, unit, (start, end)))]:
         first = min(firsts)
         start = min((first // period + samples) * period, end)
         yield first, start

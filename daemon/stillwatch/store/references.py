@@ -7,11 +7,10 @@ import numpy as np
 from stillwatch.model.times import MICRO, merged_spans
 from stillwatch.store import names
 from stillwatch.store.database import Database
-from stillwatch.store.readings import positions
+from stillwatch.store.readings import VALUES_AT_ONCE, positions
 from stillwatch_engine.facts import ReferenceSamples, Stretch
 from stillwatch_engine.settings import Settings
 
-VALUES_AT_ONCE = 500_000
 _ROW = np.dtype([("time", "i8"), ("tag", "i8"), ("value", "f8"), ("held", "?"), ("suspect", "?")])
 
 

@@ -18,6 +18,13 @@ def extent(db: Database, unit: str) -> tuple[int, int] | None:
     return None if oldest is None else (oldest, newest)
 
 
+def first_within(db: Database, unit: str, span: tuple[int, int]) -> int | None:
+    """The time of a unit's oldest reading in a span."""
+    query = f"SELECT min(time) FROM {_OF_UNIT} AND time >= ? AND time < ?"
+    first: int | None = db.execute(query, (unit, *span)).fetchone()[0]
+    return first
+
+
 def reprieve(db: Database, unit: str, first: float, last: float) -> None:
     db.execute("INSERT INTO reprieves VALUES (?, ?, ?, NULL)", (unit, first, last))
 
@@ -50,9 +57,7 @@ def prune(
     kept += [*spared, (times[1] - round(retention * MICRO), times[1] + 1)]
     start, spans = times[0], merged_spans(kept)
     for end, after in spans:
-        query = f"SELECT min(time) FROM {_OF_UNIT} AND time >= ? AND time < ?"
-        (oldest,) = db.execute(query, (unit, start, end)).fetchone()
-        if oldest is not None:
+        if (oldest := first_within(db, unit, (start, end))) is not None:
             cut = min(end, oldest + round(at_most * MICRO))
             db.execute(f"DELETE FROM {_OF_UNIT} AND time >= ? AND time < ?", (unit, oldest, cut))
             query = "DELETE FROM dissimilarities WHERE unit = ? AND time >= ? AND time < ?"
