@@ -34,7 +34,9 @@ mqtt:
 #lateness: 2m                       # 2 periods; a later reading is stored but not analysed
 #twin_wait: 15m                     # 15 periods; then a unit goes on without its twin
 #hold: 15m                          # 15 periods, or forever: how long a sensor's value stands
-#settle: 60m                        # 60 periods after a stop or a pause are not judged
+#settle: 1h                         # or 60 periods if less: not judged after a stop or a pause
+#reference: growing                 # or fixed: nothing is learned after the first stretch
+#standing_after: 1d                 # or never: an alert that has stopped growing then closes
 #silent_after: 15m                  # 15 periods, and at least 30s, without data raise "silent"
 #windows: [1d, 7d]                  # of d_α
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, Floats
+from stillwatch_engine.arrays import Bools, Floats, Ints
 from stillwatch_engine.findings import Evidence
+from stillwatch_engine.sampling.grid import Grid, Readings
 from stillwatch_engine.sampling.observations import Observations
+from stillwatch_engine.sampling.stops import Stops
 from stillwatch_engine.settings import Settings
 
 START = 1_780_272_000  # 2026-06-01
@@ -45,6 +47,7 @@ class Outcome:
     alarm: Bools  # [n, U]
     notices: list[Alert]
     scores: dict[str, Floats]  # each [n, U], with 1 as the control limit
+    standing: Bools | None = None  # [n, U]; a peer has no standing changes
 
     @property
     def alerts(self) -> list[Alert]:
@@ -71,9 +74,23 @@ def make_case(
     index = rows + round(START / settings.period)
     arrays = (index, present, active, sensors, fresh, conditions, values[:, :, worn])
     kept = present.any(axis=1)
-    observations = Observations(*(np.ascontiguousarray(array[kept]) for array in arrays))
-    learned = int((observations.active.cumsum(axis=0).min(axis=1) < settings.learn).sum()) + 1
-    return Case(name, settings, observations, learned)
+    return _case(name, settings, Observations(*(np.ascontiguousarray(it[kept]) for it in arrays)))
+
+
+def sampled_case(name: str, settings: Settings, times: Ints, values: Floats) -> Case:
+    """The same from readings at any ``times`` [n] in microseconds, sampled as ``replay`` does."""
+    row, channel = np.nonzero(np.isfinite(flat := values.reshape(len(times), -1)))
+    readings = Readings(channel, times[row], flat[row, channel], np.zeros(len(row), bool))
+    stops, samples = (
+        Stops.create(len(settings.units)),
+        Grid.create(settings).add(readings, finish=True),
+    )
+    return _case(name, settings, Observations.join([stops.observe(it, settings) for it in samples]))
+
+
+def _case(name: str, settings: Settings, seen: Observations) -> Case:
+    learned = int((seen.active.cumsum(axis=0).min(axis=1) < settings.learn).sum()) + 1
+    return Case(name, settings, seen, learned)
 
 
 def by_kind(alerts: list[Alert]) -> str:

@@ -37,7 +37,8 @@ def tep(run: Run) -> None:
         case = _lone(path, frame, 180, len(normal))
         for name, method in run.lone_methods.items():
             outcome = method(case)
-            missed[name].append(1 - outcome.alarm[onset:].mean())
+            standing = False if outcome.standing is None else outcome.standing
+            missed[name].append(1 - (outcome.alarm | standing)[onset:].mean())
             false[name] += int(outcome.alarm[:onset].sum())
             run.note(name, case, outcome, (f"FALSE {a}" for a in outcome.alerts if a.row < onset))
     visible = ~np.isin(numbers, _TEP_INVISIBLE)

@@ -27,6 +27,7 @@ class Product:
             detector = Detector.create(case.settings)
             self.settings, self.reference = case.settings, reference
             self.learned = (detector, detector.update(reference))
+            detector.run_fit()
         detector, first = self.learned
         rest = deepcopy(detector).update(case.observations[case.learned :])
         notices = _notices(case, [*first.verdicts, *rest.verdicts])
@@ -38,7 +39,7 @@ class Product:
             "past": np.concatenate([first.past, rest.past]),
             "twin": np.concatenate([first.twin, rest.twin]),
         }
-        return Outcome(alarm, notices, scores)
+        return Outcome(alarm, notices, scores, np.concatenate([first.standing, rest.standing]))
 
 
 def _equal(one: Observations, other: Observations | None) -> bool:
@@ -51,19 +52,16 @@ def _equal(one: Observations, other: Observations | None) -> bool:
 def _notices(case: Case, verdicts: list[Verdict]) -> list[Alert]:
     ends = (case.observations.index + 1) * case.settings.period
     notices: list[Alert] = []
-    standing: dict[str, list[Alert]] = {}
-    named: dict[str, set[tuple[str, int]]] = {}
+    firing: dict[str, list[Alert]] = {}
     for verdict in verdicts:
         row = int(np.searchsorted(ends, verdict.time - case.settings.period / 2))
-        for key in standing.keys() - {finding.key for finding in verdict.findings}:
-            for alert in standing.pop(key):
+        for key in firing.keys() - {finding.key for finding in verdict.findings}:
+            for alert in firing.pop(key):
                 alert.end = row
         for finding in verdict.findings:
-            earlier = standing.setdefault(finding.key, [])
-            known = named.get(finding.key, set()) if earlier else set()
-            named[finding.key] = {(e.sensor, e.episode) for e in finding.evidence}
-            new = tuple(e.sensor for e in finding.evidence if (e.sensor, e.episode) not in known)
-            if new or not earlier:
+            earlier = firing.setdefault(finding.key, [])
+            known = {sensor for alert in earlier for sensor in alert.sensors}
+            if new := tuple(it.sensor for it in finding.evidence if it.sensor not in known):
                 told = (finding.kind, finding.unit, new, _detail(finding))
                 earlier.append(Alert(row, len(case), *told, bool(earlier), finding.evidence[0]))
                 notices.append(earlier[-1])

@@ -8,8 +8,10 @@ Times are Unix seconds of event time. An index counts periods from the Unix epoc
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.findings import Kind, Pattern
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,73 @@ class ReferenceSamples:
     fresh: Bools  # [n, S] read in this period, as opposed to held or missing
     suspect: Bools  # [n, S] an alert named the sensor then, or it had frozen
     conditions: Floats  # [n, C]
+
+
+Source: TypeAlias = Literal["alert", "standing", "accepted", "added", "excluded", "rebaseline"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A time that is kept out of a reference, or put into it. A later mark overrides an earlier."""
+
+    unit: str
+    sensor: str | None  # None is every sensor
+    first: int  # index
+    last: int
+    source: Source
+    normal: bool
+    offset: float = 0.0  # of a standing change, which is taken from the readings
+    change: str = ""  # the id of the change that it came from
+
+
+@dataclass
+class Symptom:
+    """How one tag of one unit takes part in a change. Sizes are in the tag's own unit."""
+
+    unit: str
+    tag: str
+    pattern: Pattern
+    since: int  # index
+    observed: float = 0.0
+    expected: float = 0.0
+    size: float = 0.0  # how far it is off; for scatter, observed over expected
+    peak: float = 0.0  # the size at which it last grew
+    before: float = 0.0  # the residual before the onset
+    offset: float = 0.0  # taken from the readings, once the change has settled
+    against_twin: bool = False  # these three say how it is measured
+    given_others: bool = False
+    horizon: int = 2
+    episode: int = 0  # as in Evidence
+    stirred: int = 0  # index of its last excursion
+
+
+@dataclass
+class Change:
+    """One change in the plant, from its alert until it is gone. Times are indices."""
+
+    id: str  # also that of its alert
+    kind: Kind
+    unit: str | None
+    symptoms: list[Symptom]  # the lead first
+    fired: int
+    moved: int  # when it last grew, gained a symptom or stepped back
+    due: int  # when it is looked at next
+    state: Literal["pending", "firing", "standing", "accepted"] = "firing"
+    settled: int = 0  # when it stopped firing
+    back: int | None = None  # since when it has seemed to be gone
+    confirmed: bool = False
+    twin_absent: bool = False
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The time that a group's reference holds beside its stretches. Spans are of indices."""
+
+    pages: tuple[tuple[int, int], ...] = ()
+    admitted: int = 0  # what lies from here on is still in quarantine
+    seen: int = 0  # samples that have left the quarantine, kept or not
+    fitted: int = 0  # when the model in use took effect
+    restarted: tuple[int, ...] = ()  # when each unit's charts last began afresh
 
 
 @dataclass(frozen=True)
@@ -87,6 +156,9 @@ class Facts:
     analysed: float  # they cover the samples up to this time
     stretches: Sequence[Stretch] = ()
     samples: Iterable[ReferenceSamples] = ()  # oldest first, and read once
+    growth: Growth = Growth()
+    marks: Sequence[Mark] = ()
+    changes: Sequence[Change] = ()
     wear: Sequence[WearHours] = ()
     cleanings: Sequence[Cleanings] = ()
     pauses: Sequence[Pause] = ()

@@ -8,6 +8,15 @@ Kind: TypeAlias = Literal[
 ]
 Pattern: TypeAlias = Literal["high", "low", "noisy", "quiet", "oscillating", "stuck", "missing"]
 
+OF_CHANGES: tuple[Kind, ...] = (
+    "drift",
+    "shared_cause",
+    "twins_differ",
+    "operating_point",
+    "sensor",
+)
+SETTLED = "it has settled into a standing change"
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -19,7 +28,7 @@ class Evidence:
     high, low                  the recent level                 the level that would be normal
     noisy, quiet, oscillating  the recent scatter (sd)          the normal scatter
     stuck                      the value it is stuck at         None
-    missing                    None                             None
+    missing                    None, or the share that arrives  None, or the usual share
     =========================  ===============================  ==============================
 
     For ``operating_point``, expected is the edge of the learned range; for ``wear``, the limit.
@@ -31,7 +40,7 @@ class Evidence:
     since: float
     observed: float | None = None
     expected: float | None = None
-    episode: int = 0  # goes up when a sensor that is already blamed takes another, distinct step
+    episode: int = 0  # goes up when the pattern of a sensor that is already blamed is corrected
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Life:
 
 @dataclass(frozen=True)
 class Finding:
-    """A standing conclusion about a unit, or about its whole group when ``unit`` is None."""
+    """A conclusion about a unit, or about its whole group when ``unit`` is None."""
 
     kind: Kind
     unit: str | None
@@ -54,11 +63,19 @@ class Finding:
     twin_absent: bool = False  # no twin was running, so the feed could not be ruled out
     indicator: str | None = None  # wear only
     life: Life | None = None  # wear only, in seconds
+    units: tuple[str, ...] = ()  # of a shared cause, those that moved
+    change: str | None = None  # the id of a change, which is also that of its alert
 
     @property
     def key(self) -> str:
         """Findings with equal keys are one alert."""
-        return repr((self.kind, self.unit, self.indicator))
+        return self.change or repr((self.kind, self.unit, self.indicator))
+
+
+@dataclass(frozen=True)
+class Ending:
+    finding: Finding  # with its present figures
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -67,3 +84,4 @@ class Verdict:
 
     time: float
     findings: tuple[Finding, ...]
+    endings: tuple[Ending, ...] = ()  # of findings that have left although the unit is not back

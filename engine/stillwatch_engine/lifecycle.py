@@ -1,11 +1,11 @@
 """Turns successive verdicts into the events that people are told about.
 
 Invariants: an alert's first event is ``firing`` and its last is ``resolved``; in between it fires
-again only when it blames a sensor that it has not blamed before, or one that has taken another
-step; and its events follow from the verdicts alone, so the same inputs give the same ids.
+again only when it blames a sensor that it has not blamed before, or corrects the pattern of
+one; and its events follow from the verdicts alone, so the same inputs give the same ids.
 
 =========  ==================  =====================
-standing   in the verdict      event
+firing     in the verdict      event
 =========  ==================  =====================
 no         yes                 firing
 yes        with news           firing, as an update
@@ -32,7 +32,7 @@ class Event:
     alert_id: str  # the same for every event of one alert, from firing to resolved
     blamed: tuple[str, ...] = ()  # every sensor that the alert has blamed so far
     added: tuple[str, ...] = ()  # the sensors that make this event an update
-    steps: int = 0  # further steps of blamed sensors that it has told of
+    steps: int = 0  # corrections that it has told of
     episodes: dict[str, int] = field(default_factory=dict)  # the last told of each sensor
     reason: str | None = None  # why it resolved, unless the unit simply came back
 
@@ -46,19 +46,19 @@ class Event:
 
 @dataclass
 class Lifecycle:
-    """The standing alerts of one analysis of one group."""
+    """The firing alerts of one analysis of one group."""
 
     group: str
-    standing: dict[str, Event] = field(default_factory=dict)
+    firing: dict[str, Event] = field(default_factory=dict)
     fired: int = 0  # tells apart alerts that fire at one time, as commands can make them
 
     def take_over(self, firing: Iterable[Event], fired: int) -> None:
-        """Go on with the alerts that people were told of, in place of those that stand here.
+        """Go on with the alerts that people were told of, in place of those that fire here.
 
-        Each keeps its id. The further steps that stand here count as told.
+        Each keeps its id. The corrections made here count as told.
         """
-        episodes = {key: event.episodes for key, event in self.standing.items()}
-        self.standing = {
+        episodes = {key: event.episodes for key, event in self.firing.items()}
+        self.firing = {
             key: replace(event, episodes=episodes.get(key, {}))
             for event in firing
             for key in [event.finding.key]
@@ -67,14 +67,14 @@ class Lifecycle:
 
     def advance(self, verdict: Verdict, reason: str | None = None) -> list[Event]:
         found = {finding.key: finding for finding in verdict.findings}
-        ended = [self.standing.pop(key) for key in list(self.standing) if key not in found]
+        ended = [self.firing.pop(key) for key in list(self.firing) if key not in found]
         events = []
         for key, finding in found.items():
             sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
             episodes = {item.sensor: item.episode for item in finding.evidence if item.episode}
-            if (last := self.standing.get(key)) is None:
+            if (last := self.firing.get(key)) is None:
                 time, self.fired = verdict.time, self.fired + 1
-                alert_id = _digest(self.group, key, float(time), self.fired)
+                alert_id = finding.change or _digest(self.group, key, float(time), self.fired)
                 first = Event(self.group, "firing", time, time, finding, alert_id, sensors)
                 event = replace(first, steps=sum(episodes.values()), episodes=episodes)
             elif added := tuple(
@@ -94,15 +94,15 @@ class Lifecycle:
                 )
             else:
                 continue
-            self.standing[key] = event
+            self.firing[key] = event
             events.append(event)
-        if reason is None and any(
-            event.finding.kind == "drift" and not event.added for event in events
-        ):
-            replaced = {"twins_differ": "replaced by a drift alert that names the unit"}
-        else:
-            replaced = {}
-        ends = [it.resolved(verdict.time, replaced.get(it.finding.kind, reason)) for it in ended]
+        endings = {it.finding.key: it for it in verdict.endings}
+        ends = [
+            replace(it, finding=ending.finding).resolved(verdict.time, ending.reason)
+            if (ending := endings.get(it.finding.key))
+            else it.resolved(verdict.time, reason)
+            for it in ended
+        ]
         return ends + events
 
 

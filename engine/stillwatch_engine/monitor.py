@@ -2,11 +2,11 @@
 
 ``run``, ``demo``, ``import`` and ``replay`` all drive this. Its events depend only on the readings
 and commands that it is given and their order, never on batching or on a restore in between. Slow
-work is handed out rather than done: ``windows.comparisons()`` and ``wear_job()``.
+work is handed out rather than done: ``windows.comparisons()``, ``wear_job()`` and ``fit_job()``.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
 from typing import Self
@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from stillwatch_engine.arrays import Floats
-from stillwatch_engine.drift import Detector, Judgement
+from stillwatch_engine.drift import Detector, Fit, Judgement, Model, verdicts
 from stillwatch_engine.errors import Refusal
 from stillwatch_engine.facts import ReferenceSamples, Stretch, WearHours
 from stillwatch_engine.findings import Finding, Verdict
@@ -54,6 +54,7 @@ class Monitor:
     scores: Floats  # [U, 2] and its scores, against its past and its twin
     analysed: float = 0.0  # the end of the newest sample
     guarded: bool = False  # an analysis skips the samples on which it raises; slower
+    backlog: list[Samples] = field(default_factory=list)  # that wait for a fit
 
     @classmethod
     def create(cls, name: str, settings: Settings) -> Self:
@@ -83,11 +84,29 @@ class Monitor:
         return list(compress(self.settings.units, self.stops.paused.tolist()))
 
     def stretches(self) -> list[Stretch]:
-        return list(self.detector.references.stretches(self.settings))
+        return list(self.detector.reference.each_stretch(self.settings))
 
-    def feed(self, readings: Readings, *, finish: bool = False) -> Iterator[Step]:
-        """Nothing happens until the result is iterated. ``finish`` is the end of a file."""
-        return map(self.analyse, self.grid.add(readings, finish=finish))
+    def feed(
+        self, readings: Readings, *, finish: bool = False, waits: bool = False
+    ) -> Iterator[Step]:
+        """Nothing happens until the result is iterated. ``finish`` is the end of a file.
+
+        A fit that is due is run here. With ``waits``, the samples that need it are kept instead.
+        """
+        yield from self._catch_up(waits)
+        for samples in self.grid.add(readings, finish=finish):
+            self.backlog.append(samples)
+            yield from self._catch_up(waits)
+
+    def _catch_up(self, waits: bool) -> Iterator[Step]:
+        while self.backlog:
+            samples = self.backlog[0]
+            if not (
+                count := self.detector.rows_before_fit(samples.index) if waits else len(samples)
+            ):
+                return
+            self.backlog[:1] = [samples[count:]] * (count < len(samples))
+            yield self.analyse(samples[:count])
 
     def analyse(self, samples: Samples, *, learns: bool = True) -> Step:
         """Without ``learns``, the references have had these samples already."""
@@ -114,6 +133,14 @@ class Monitor:
         events = [e for verdict in judged.verdicts for e in self.drift_alerts.advance(verdict)]
         return Step(seen, judged, events, hours, skipped)
 
+    def fit_job(self) -> Fit | None:
+        """Run it anywhere, then ``finish_fit``. When it takes effect does not depend on that."""
+        return self.detector.refit.job if self.detector.refit else None
+
+    def finish_fit(self, job: Fit, model: Model | None) -> None:
+        if self.fit_job() is job:  # and not one that has replaced it
+            self.detector.finish_fit(model)
+
     def wear_job(self) -> tuple[str, Job] | None:
         """An indicator's name and its oldest job: run that anywhere, then ``finish_wear``."""
         for name, tracker in self.trackers.items():
@@ -130,7 +157,7 @@ class Monitor:
 
     def pause(self, unit: int) -> list[Event]:
         self.stops.paused[unit] = True
-        self.detector.forget(unit)
+        self.detector.forget(unit, only_alerts=True)
         return self.review("the unit was paused")
 
     def resume(self, unit: int) -> list[Event]:
@@ -146,16 +173,15 @@ class Monitor:
 
         Returns the events, and the samples that have joined a reference.
         """
-        seen = None if history is None else self._observe(history)
+        seen = None if history is None else self.observe(history)
         if seen is not None:
             seen = seen[: int(seen.active[:, unit].cumsum().searchsorted(self.settings.learn)) + 1]
-        learned = self.detector.rebaseline(unit, sensor, seen)
+        learned = verdicts.rebaseline(self.detector, unit, sensor, seen)
         self.windows.rebaseline(unit, seen)
         return self.review("a new normal was accepted"), learned
 
     def undo_rebaseline(self, unit: int) -> list[Event]:
-        if not self.detector.undo_rebaseline(unit):
-            raise Refusal("it has no rebaseline to undo")
+        verdicts.undo_rebaseline(self.detector, unit)
         self.windows.undo_rebaseline(unit)
         return self.review("the earlier normal was restored")
 
@@ -170,7 +196,7 @@ class Monitor:
     def _verdict(self, findings: tuple[Finding, ...], time: float) -> Verdict:
         return Verdict(time, tuple(item for item in findings if item.unit not in self.paused))
 
-    def _observe(self, readings: Readings) -> Observations:
+    def observe(self, readings: Readings) -> Observations:
         """Readings in time order as the analyses would see them. Leaves this state alone."""
         stops, grid = Stops.create(len(self.settings.units)), Grid.create(self.settings)
         parts = [

@@ -1,7 +1,6 @@
 """What the engine must be told about one group of twins. Durations are seconds."""
 
 from dataclasses import dataclass
-from math import isqrt
 
 HOUR = 3600.0
 DAY = 24 * HOUR
@@ -36,6 +35,9 @@ class Settings:
     windows: tuple[float, ...] = (DAY, 7 * DAY)  # of d_α
     alpha: float = 2.0
     sensitivity: float = 1.0  # 2 halves every control limit
+    growing: bool = True  # running time joins the reference
+    standing_after: float | None = DAY  # a change that has not grown for so long has settled
+    critical: tuple[tuple[str, str | None, str], ...] = ()  # kind, unit and tag; these never settle
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -45,22 +47,4 @@ class Settings:
 
 DEFAULT_HOLD = 15
 FOREVER = 2**40
-MOST_RELATIONS = 1_000_000  # between two sensors, of a unit or a pair of twins; 250 bytes each
-
-
-def twin_pairs(units: int) -> list[tuple[int, int]]:
-    """Up to five units are all compared with each other; of more, each with four neighbours.
-
-    >>> twin_pairs(3)
-    [(0, 1), (0, 2), (1, 2)]
-    """
-    ring = {(u, (u + reach) % units) for u in range(units) for reach in (1, 2)}
-    return sorted({(min(pair), max(pair)) for pair in ring if pair[0] != pair[1]})
-
-
-def most_sensors(units: int) -> int:
-    """
-    >>> most_sensors(8), most_sensors(64)
-    (204, 72)
-    """
-    return isqrt(MOST_RELATIONS // (units + len(twin_pairs(units))))
+MOST_SERIES = 5000  # units times sensors of a group, whose fit then takes about 2 GB

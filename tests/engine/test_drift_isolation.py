@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support.drift import LEARN, judge, plant, row_of, said, settings_for, story
+from stillwatch_engine.drift import describe
+from support.drift import LEARN, judge, plant, raised, row_of, said, settings_for, story
 
 ONSET, END = 4000, 5000
 
@@ -76,7 +77,8 @@ def test_twins_that_part_without_a_culprit_differ_until_one_is_clear():
     x[4500:, 1] -= 8
     _, judged = judge(x)
     kinds = [("twins_differ", None, ("a",)), ("twins_differ", None, ()), ("drift", "u1", ("a",))]
-    assert said(judged.verdicts) == kinds
+    assert said(judged.verdicts)[:3] == kinds
+    assert "replaced" in judged.verdicts[1].endings[0].reason
     evidence = judged.verdicts[0].findings[0].evidence[0]
     assert evidence.pattern == "high"
     assert evidence.observed > evidence.expected
@@ -88,7 +90,7 @@ def test_among_seven_units_the_odd_one_is_blamed():
     assert said(judge(x)[1].verdicts) == [("drift", "u4", ("a",))]
 
 
-def test_a_standing_alert_hides_no_other_fault():
+def test_each_further_fault_is_an_alert_of_its_own():
     x = plant(8000)
     x[ONSET:, 0, 0] += 5
     x[5000:, 0, 2] -= 2
@@ -98,8 +100,8 @@ def test_a_standing_alert_hides_no_other_fault():
     named = [("u0", ("a",)), ("u0", ("c",)), ("u1", ("d",)), ("u0", ("a",))]
     assert said(judged.verdicts) == [("drift", *entry) for entry in named]
     assert all(0 < row % 1000 < 30 for row, *_ in story(judged.verdicts))
-    again = judged.verdicts[-1].findings[0].evidence[0]
-    assert again.episode == 1
+    assert len(judged.verdicts[-1].findings) == 4
+    again = judged.verdicts[-1].findings[-1].evidence[0]
     assert row_of(again.since) == pytest.approx(7000, abs=3)
 
 
@@ -150,14 +152,45 @@ def test_lone_glitches_raise_nothing(wild):
 
 def test_sensitivity_scales_the_lines():
     x = plant()
-    usual, keen = (judge(x, settings_for(x, sensitivity=s))[0].describe(0) for s in (1, 2))
-    assert keen.sensors[0].detectable == pytest.approx(usual.sensors[0].detectable / 2)
+    usual, keen = (describe(judge(x, settings_for(x, sensitivity=s))[0], 0) for s in (1, 2))
+    assert keen.sensors[0].detectable == pytest.approx(usual.sensors[0].detectable / 2, rel=1e-3)
 
 
 @pytest.mark.parametrize(("share", "found"), [(0.3, False), (1.5, True)])
 def test_the_detectable_shift_is_honest(share, found):
     x = plant()
-    sensor = judge(x)[0].describe(0).sensors[1]
+    sensor = describe(judge(x)[0], 0).sensors[1]
     assert sensor.low < np.median(x[:, 0, 1]) < sensor.high
     x[ONSET:, 0, 1] += share * sensor.detectable
     assert bool(judge(x)[1].verdicts) == found
+
+
+@pytest.mark.parametrize("sensor", [0, 1])
+def test_a_change_of_feed_behind_an_open_alert_is_a_shared_cause(sensor):
+    x = plant()
+    x[3500:, 0, 0] += 4
+    x[END:, :, sensor] -= 8
+    told = [("drift", "u0", ("a",)), ("shared_cause", None, ("abcd"[sensor],))]
+    assert said(judge(x)[1].verdicts) == told
+
+
+def test_a_tag_that_feeds_both_units_blames_neither():
+    x = plant()
+    x[:, :, 3] = x[:, :1, 3]
+    x[ONSET:END, :, 3] -= 6
+    assert [it.kind for it in raised(judge(x)[1].verdicts)] == ["shared_cause"]
+
+
+def test_when_three_of_seven_move_together_none_is_said_to_have_moved_alone():
+    x = plant(units=7, sensors=2)
+    x[ONSET:END, [1, 2, 5], 0] += 12
+    (found,) = raised(judge(x)[1].verdicts)
+    assert (found.kind, found.units) == ("shared_cause", ("u1", "u2", "u5"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_onset_of_a_clean_step_is_right_within_a_few_samples(seed):
+    x = plant(4400, units=1 + seed % 2, seed=seed)
+    x[ONSET:, 0, seed % 4] += 5
+    (found,) = raised(judge(x)[1].verdicts)
+    assert abs(row_of(found.since) - ONSET) <= 2

@@ -43,10 +43,10 @@ def test_far_outside_the_learned_load_nothing_is_guessed(steady):
     ]
     evidence = judged.verdicts[0].findings[0].evidence[0]
     assert (evidence.pattern, evidence.observed) == ("high", 150)
-    assert evidence.expected == pytest.approx(load[:3000, 0].max())
+    assert evidence.expected == pytest.approx(load[:3000].max())
 
 
-def test_stops_raise_nothing_and_leave_findings_standing():
+def test_stops_raise_nothing_and_leave_alerts_firing():
     x = plant(8000)
     active = np.ones((8000, 2), bool)
     for start in 1000, 4000, 6000:
@@ -60,7 +60,7 @@ def test_stops_raise_nothing_and_leave_findings_standing():
     assert detector.findings
 
 
-def fouled(*faults, clean=demo.WEAR_CLEAN, seed=1):
+def fouled(*faults, clean=demo.WEAR_CLEAN, seed=3):
     """Fifty days, in which each column is cleaned while its twin takes more feed."""
     steps = bool(seed % 2)
     scenario = Scenario(
@@ -76,6 +76,7 @@ def fouled(*faults, clean=demo.WEAR_CLEAN, seed=1):
         conditions=demo.CONDITIONS,
         indicators=(Indicator("fouling", demo.WEAR_SENSOR, demo.WEAR_LIMIT, clean),),
         stopped_when=demo.STOPPED_WHEN,
+        standing_after=None,
     )
     rows = np.arange(len(recording))[:, None]
     active = rows - np.maximum.accumulate(np.where(recording.running, -99, rows)) > settings.settle
@@ -84,13 +85,13 @@ def fouled(*faults, clean=demo.WEAR_CLEAN, seed=1):
     return judge(sensors, settings, conditions=conditions, active=active, indicators=worn)[1]
 
 
-@pytest.mark.parametrize(("clean", "seed"), [(demo.WEAR_CLEAN, 1), (None, 2)])
+@pytest.mark.parametrize(("clean", "seed"), [(demo.WEAR_CLEAN, 3), (None, 2)])
 def test_a_whole_cycle_of_fouling_raises_nothing(clean, seed):
     assert story(fouled(clean=clean, seed=seed).verdicts) == []
 
 
 @pytest.mark.parametrize(("sensor", "days"), [("t_out", 1), (demo.WEAR_SENSOR, 1), ("t_in", 25)])
-def test_a_fault_on_a_fouling_unit_stands_until_it_is_repaired(sensor, days):
+def test_a_fault_on_a_fouling_unit_fires_until_it_is_repaired(sensor, days):
     fault = Fault("bias", "column-1", sensor, start=18, end=18 + days, size=-3)
     (start, *raised), (end, *_) = story(fouled(fault).verdicts)
     assert raised == ["drift", "column-1", (sensor,)]

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support.drift import judge, plant, row_of, said, story
+from stillwatch_engine.drift import Detector, describe
+from support.drift import judge, observe, plant, raised, row_of, said, settings_for, story
 
 
 @pytest.mark.parametrize("start", [1000, 4000])
@@ -60,7 +61,7 @@ def test_odd_but_healthy_sensors_raise_nothing(habit, seed):
     detector, judged = judge(x, fresh=fresh)
     assert story(judged.verdicts) == []
     state = {"constant": "constant", "off": "no data"}.get(habit, "watched")
-    assert [sensor.state for sensor in detector.describe(0).sensors] == [state, *["watched"] * 3]
+    assert [sensor.state for sensor in describe(detector, 0).sensors] == [state, *["watched"] * 3]
 
 
 def test_a_held_value_is_not_stuck_and_a_gap_is_not_missing():
@@ -85,3 +86,50 @@ def test_a_sensor_that_first_reports_late_is_learned_then():
     x[:3500, 0, 1] = np.nan
     x[7000:, 0, 1] += 2
     assert said(judge(x)[1].verdicts) == [("drift", "u0", ("b",))]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sensor_that_reads_zero_for_two_hours_is_one_sensor_alert(seed):
+    x = plant(seed=seed)
+    x[4000:4120, seed % 2, seed % 4] = 0
+    about = "sensor", f"u{seed % 2}"
+    assert said(judge(x)[1].verdicts) == [(*about, ("abcd"[seed % 4],)), (*about, ())]
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_wild_code_in_the_learning_week_has_no_effect(rows):
+    x = plant()
+    x[4000:5000, 0, 1] += 1.5
+    clean, expected = judge(x)
+    x[1234 : 1234 + rows, 0, 1] = 2_147_483_647
+    detector, judged = judge(x)
+    assert (
+        said(judged.verdicts)
+        == said(expected.verdicts)
+        == [("drift", "u0", ("b",)), ("drift", "u0", ())]
+    )
+    for ours, theirs in zip(*(describe(it, 0).sensors for it in (detector, clean)), strict=True):
+        assert ours.detectable == pytest.approx(theirs.detectable, rel=0.1)
+
+
+@pytest.mark.parametrize(("lost", "within"), [(0.6, 12), (1, 0)])
+def test_lost_readings_are_a_sensor_alert_that_is_rightly_dated(lost, within):
+    x, fresh = plant(), np.ones((6000, 2, 4), bool)
+    fresh[4000:5000, 0, 1] = np.random.default_rng(1).random(1000) >= lost
+    x[:, 0, 1] = _held(x[:, 0, 1], fresh[:, 0, 1])
+    x[4015:5000, 0, 1] *= np.nan if lost == 1 else 1  # the hold has run out
+    judged = judge(x, fresh=fresh)[1]
+    assert said(judged.verdicts) == [("sensor", "u0", ("b",)), ("sensor", "u0", ())]
+    (evidence,) = raised(judged.verdicts)[0].evidence
+    assert evidence.pattern == "missing"
+    assert abs(row_of(evidence.since) - 4000) <= within
+    assert evidence.observed is None if lost == 1 else evidence.observed < 0.6 < evidence.expected
+
+
+def test_a_standby_pump_that_ran_four_hours_in_its_reference_is_quiet():
+    x = plant(40_000, units=1)
+    runs = np.zeros(40_000, bool)
+    runs[9000:9240] = runs[35_000:35_240] = True
+    x[:, 0, :2] *= runs[:, None]
+    detector = Detector.create(settings_for(x, learn=30_000))
+    assert detector.update(observe(x)).verdicts == []

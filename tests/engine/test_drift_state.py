@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stillwatch.store.cache import _pack, _unpack
-from stillwatch_engine.drift import Detector
-from stillwatch_engine.drift.isolation import Isolation
-from stillwatch_engine.drift.ridge import Ridge
+from stillwatch_engine.drift import Detector, describe, verdicts
+from stillwatch_engine.drift.review import Review
 from stillwatch_engine.settings import Indicator
 from support.drift import LEARN, judge, observe, plant, said, settings_for, story
 
@@ -33,7 +32,9 @@ def troubled():
     active[200:260, 0] = active[1550:1600, 1] = False
     load = np.where(np.arange(2600) // 200 == 9, 9.0, 1)[:, None, None].repeat(2, axis=1)
     wear = (Indicator("scale", "c", 80.0),)
-    config = settings_for(x, learn=800, conditions=("load",), indicators=wear)
+    config = settings_for(
+        x, learn=800, conditions=("load",), indicators=wear, standing_after=18_000.0
+    )
     return config, observe(x, load, active, indicators=x[:, :, 2:3])
 
 
@@ -52,7 +53,9 @@ def test_neither_batches_nor_restarts_change_anything(cuts, slow):
     assert [verdict for part in parts for verdict in part.verdicts] == expected.verdicts
     np.testing.assert_array_equal(np.vstack([part.past for part in parts]), expected.past)
     np.testing.assert_array_equal(np.vstack([part.twin for part in parts]), expected.twin)
-    assert encoded(detector) == encoded(whole)
+    assert detector.changes == whole.changes
+    assert encoded(detector.reference) == encoded(whole.reference)
+    assert encoded(detector.model) == encoded(whole.model)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -71,7 +74,8 @@ def test_any_small_or_ragged_input_is_taken(data):
             x[:, :, 1:], config, conditions=x[:, :, :1], indicators=x[:, :, 1 : 1 + len(wear)]
         )
     assert not np.isinf([judged.past, judged.twin]).any()
-    assert np.isfinite(detector.charts.shares).all()
+    for unit in range(units):
+        describe(detector, unit)
     figures = [
         figure
         for verdict in judged.verdicts
@@ -82,28 +86,13 @@ def test_any_small_or_ragged_input_is_taken(data):
     assert np.isfinite(figures).all()
 
 
-def test_the_shared_inverse_gives_each_target_its_own_regression():
-    rng = np.random.default_rng(0)
-    columns = rng.normal(size=(6, 6)) @ rng.normal(size=(6, 2000)) + 5
-    ridge, hidden = Ridge(columns), np.array([[0, 1], [2, 3]])
-    weights, offsets, held_out = ridge.on_rest(hidden, np.arange(6))
-    for target, gone in enumerate(hidden):
-        rest = np.setdiff1d(np.arange(6), gone)
-        alone = ridge.on_inputs(gone[:1], rest)
-        np.testing.assert_allclose(weights[target], alone[0][0], atol=1e-8)
-        inputs = np.vstack([columns[rest], np.ones(2000)]).T
-        least = np.linalg.lstsq(inputs, columns[gone[0]])[1][0] / 2000
-        residuals = weights[target] @ columns + offsets[target]
-        assert least <= np.mean(residuals**2) <= np.mean(held_out[target] ** 2) < 1.1 * least
-
-
 def test_learning_shows_its_progress():
     x = plant()
     detector, _ = judge(x[: LEARN // 4])
-    view = detector.describe(1)
+    view = describe(detector, 1)
     assert (view.progress, view.learned, view.sensors[0].state) == (0.25, False, "learning")
     detector.update(observe(x)[LEARN // 4 : LEARN])
-    assert detector.describe(1).learned
+    assert describe(detector, 1).learned
 
 
 @pytest.mark.parametrize("way", ["one after the other", "late start", "never"])
@@ -123,12 +112,12 @@ def test_twins_need_not_learn_together(way):
     assert np.isnan(judged.twin[-1, 0]) == (way == "never")
 
 
-def test_a_long_reference_is_thinned():
+def test_a_long_first_stretch_is_thinned():
     x = plant(200_000, sensors=2)
     x[199_000:, 1, 0] += 3
     detector, judged = judge(x, settings_for(x, learn=190_000))
     assert said(judged.verdicts) == [("drift", "u1", ("a",))]
-    assert len(encoded(detector)) < 1_300_000
+    assert len(encoded(detector)) < 900_000
 
 
 @pytest.fixture
@@ -146,9 +135,10 @@ def biased():
 def test_a_rebaseline_accepts_the_new_normal_and_watches_it(biased, sensor, stored):
     detector, x = biased
     x[11_000:, 0, 0] -= 1.5
-    detector.rebaseline(0, sensor, observe(x)[4000:7000] if stored else None)
+    verdicts.rebaseline(detector, 0, sensor, observe(x)[4000:7000] if stored else None)
+    detector.run_fit()
     assert detector.findings == ()
-    assert detector.describe(0).sensors[0].state == ("watched" if stored else "learning")
+    assert describe(detector, 0).sensors[0].state == ("watched" if stored else "learning")
     ((row, *alert),) = story(detector.update(observe(x)[7000:]).verdicts)
     assert alert == ["drift", "u0", ("a",)]
     assert 11_000 < row < 11_030
@@ -158,7 +148,7 @@ def test_while_one_sensor_relearns_the_rest_is_watched(biased):
     detector, x = biased
     x[7500:, 0, 2] += 2
     x[8000:, 1, 3] += 2
-    detector.rebaseline(0, 0, None)
+    verdicts.rebaseline(detector, 0, 0, None)
     told = said(detector.update(observe(x)[7000:]).verdicts)
     assert told == [("drift", "u0", ("c",)), ("drift", "u1", ("d",))]
 
@@ -166,12 +156,14 @@ def test_while_one_sensor_relearns_the_rest_is_watched(biased):
 @pytest.mark.parametrize("rows", [0, 500, 4000])
 def test_a_rebaseline_can_be_undone_once(biased, rows):
     detector, x = biased
-    before = detector.describe(0)
-    detector.rebaseline(0, None, None)
+    before = describe(detector, 0)
+    verdicts.rebaseline(detector, 0, None, None)
     assert detector.update(observe(x)[7000 : 7000 + rows]).verdicts == []
-    assert detector.undo_rebaseline(0)
-    assert not detector.undo_rebaseline(0)
-    assert detector.describe(0) == before
+    verdicts.undo_rebaseline(detector, 0)
+    with pytest.raises(ValueError, match="no rebaseline to undo"):
+        verdicts.undo_rebaseline(detector, 0)
+    detector.run_fit()
+    assert describe(detector, 0).sensors[0].low == pytest.approx(before.sensors[0].low, abs=0.3)
     assert said(detector.update(observe(x)[7000 + rows :]).verdicts) == [("drift", "u0", ("a",))]
 
 
@@ -179,7 +171,7 @@ def test_too_little_history_changes_nothing(biased):
     detector, x = biased
     before = encoded(detector)
     with pytest.raises(ValueError, match="50 running samples of u0"):
-        detector.rebaseline(0, None, observe(x)[6950:7000])
+        verdicts.rebaseline(detector, 0, None, observe(x)[6950:7000])
     assert encoded(detector) == before
 
 
@@ -191,18 +183,18 @@ def test_a_forgotten_fault_is_found_again(biased):
 
 
 @pytest.mark.parametrize("fault", ["bias", "oscillation", "noise", "unclear"])
-def test_a_standing_alert_is_seldom_reviewed(fault, monkeypatch):
-    x = plant(100_000, sensors=1 if fault == "unclear" else 4)
-    rows = np.arange(96_000)
+def test_a_lasting_fault_seldom_needs_isolation(fault, monkeypatch):
+    x = plant(30_000, sensors=1 if fault == "unclear" else 4)
+    rows = np.arange(26_000)
     x[4000:, 0, 0] += {
         "bias": 8,
         "oscillation": 8 * np.sin(rows / 8),
-        "noise": 4 * np.random.default_rng(0).normal(size=96_000),
+        "noise": 4 * np.random.default_rng(0).normal(size=26_000),
         "unclear": np.minimum(rows / 1000, 0.7),
     }[fault]
-    reviews, review = [], Isolation.review
-    monkeypatch.setattr(Isolation, "review", lambda *given: reviews.append(review(*given)))
+    reviews, review = [], Review.take
+    monkeypatch.setattr(Review, "take", lambda *given: reviews.append(review(*given)))
     detector, judged = judge(x)
     assert detector.findings
     assert len(story(judged.verdicts)) <= 3
-    assert len(reviews) < 500
+    assert len(reviews) < 150

@@ -1,4 +1,6 @@
-from stillwatch_engine.findings import Evidence, Finding, Verdict
+from dataclasses import replace
+
+from stillwatch_engine.findings import SETTLED, Ending, Evidence, Finding, Verdict
 from stillwatch_engine.lifecycle import Lifecycle
 
 
@@ -23,7 +25,7 @@ def test_one_fault_is_one_alert_and_a_second_sensor_is_told_once():
     assert len({e.id for e in events}) == 3
 
 
-def test_another_step_of_a_blamed_sensor_is_told_once():
+def test_a_corrected_pattern_is_told_once():
     again = Finding("drift", "a", 0.0, (Evidence("x", "low", 5.0, episode=1),))
     first, update = play([finding("x")], [again], [finding("x")], [again])
     assert (update.added, update.blamed, update.alert_id) == (("x",), ("x",), first.alert_id)
@@ -43,7 +45,15 @@ def test_an_alert_that_fires_again_at_the_same_time_has_another_id():
     assert len({e.id for e in events}) == 4
 
 
-def test_drift_replaces_twins_differ_and_says_so():
-    _, ended, named = play([finding("x", kind="twins_differ", unit=None)], [finding("x")])
-    assert (ended.status, named.finding.kind) == ("resolved", "drift")
-    assert "replaced" in ended.reason
+def test_two_changes_of_one_unit_are_two_alerts_under_their_own_ids():
+    first, second = (replace(finding(name), change=f"id-{name}") for name in "xy")
+    events = play([first], [first, second], [second])
+    told = [("firing", "id-x"), ("firing", "id-y"), ("resolved", "id-x")]
+    assert [(it.status, it.alert_id) for it in events] == told
+
+
+def test_an_ending_gives_its_reason_and_its_present_figures():
+    life, now = Lifecycle("stills"), Finding("drift", "a", 0.0, (Evidence("x", "high", 0, 7, 5),))
+    life.advance(Verdict(0, (finding("x"),)))
+    (ended,) = life.advance(Verdict(9, (), (Ending(now, SETTLED),)), "another reason")
+    assert (ended.status, ended.reason, ended.finding) == ("resolved", SETTLED, now)

@@ -7,6 +7,7 @@ from stillwatch.demo import plant
 from stillwatch.demo.plant import Fault, Fouling, Scenario, simulate
 from stillwatch.service.wear_jobs import run_waiting_jobs
 from stillwatch.store.cache import decode, encode
+from stillwatch_engine.drift import describe
 from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.sampling.grid import Readings
 from stillwatch_engine.settings import Indicator, Settings
@@ -90,6 +91,7 @@ def test_a_rebaseline_learns_from_the_start_of_its_history_with_the_setpoint_the
     for part in (setpoint, lone(0, 300, 10), history):
         list(monitor.feed(part))
     monitor.rebaseline(0, None, Readings(*map(np.append, astuple(setpoint), astuple(history))))
-    view = monitor.detector.describe(0)
+    monitor.detector.run_fit()
+    view = describe(monitor.detector, 0)
     assert 40 < view.sensors[0].low < 50 < view.sensors[0].high < 60
     assert view.conditions[0].low <= 7 <= view.conditions[0].high

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from stillwatch_engine.drift import Detector
+from stillwatch_engine.findings import SETTLED
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
@@ -28,10 +29,11 @@ def plant(rows=6000, units=2, sensors=4, seed=0):
 
 
 def settings_for(sensors, **changes):
+    """Alerts never settle unless a test asks for that."""
     _, units, count = sensors.shape
     names = NAMES[:count] if count <= len(NAMES) else tuple(f"s{n}" for n in range(count))
     usual = {"units": tuple(f"u{n}" for n in range(units)), "sensors": names, "learn": LEARN}
-    return Settings(**{**usual, "period": 60.0, **changes})
+    return Settings(**{**usual, "period": 60.0, "standing_after": None, **changes})
 
 
 def observe(sensors, conditions=None, active=None, fresh=None, indicators=None):
@@ -53,21 +55,32 @@ def row_of(time):
 
 
 def story(verdicts):
-    """(row, kind, unit, sensors) whenever a finding appears or gains a sensor or an episode.
-    One that ends has no sensors.
+    """(row, kind, unit, sensors) whenever an alert begins or gains a sensor.
+
+    One that ends has no sensors, and one that settles has the word for that in their place.
     """
-    told, standing = [], {}
+    told, firing = [], {}
     for verdict in verdicts:
-        row = row_of(verdict.time) - 1
-        now = {
-            (f.kind, f.unit): [(e.sensor, e.episode) for e in f.evidence] for f in verdict.findings
-        }
-        told += [(row, *key, ()) for key in standing if key not in now]
-        for key, named in now.items():
-            if new := tuple(name for name, n in named if (name, n) not in standing.get(key, ())):
-                told.append((row, *key, new))
-        standing = now
+        row, now = row_of(verdict.time) - 1, {it.key: it for it in verdict.findings}
+        settled = {it.finding.key for it in verdict.endings if it.reason == SETTLED}
+        for key, it in firing.items():
+            if key not in now:
+                told.append((row, it.kind, it.unit, "settled" if key in settled else ()))
+        for key, it in now.items():
+            known = {e.sensor for e in firing[key].evidence} if key in firing else ()
+            if new := tuple(e.sensor for e in it.evidence if e.sensor not in known):
+                told.append((row, it.kind, it.unit, new))
+        firing = now
     return told
+
+
+def raised(verdicts):
+    """Each alert as it was first told."""
+    first = {}
+    for verdict in verdicts:
+        for it in verdict.findings:
+            first.setdefault(it.key, it)
+    return list(first.values())
 
 
 def said(verdicts):

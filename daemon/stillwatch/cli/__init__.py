@@ -50,6 +50,9 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
     },
     "A running daemon": {
         "status": status.status,
+        "accept": operate.accept,
+        "confirm": operate.confirm,
+        "reference": operate.reference,
         "rebaseline": operate.rebaseline,
         "shelve": operate.shelve,
         "pause": operate.pause,

@@ -24,8 +24,10 @@ def import_files(
     """Load history, so that the daemon need not learn for a week first."""
     from stillwatch.config import load_config
     from stillwatch.history.archive import read_configured
+    from stillwatch.service.describe import group_status, wear_views
     from stillwatch.service.importing import import_history
     from stillwatch.store.retention import REPRIEVE
+    from stillwatch_engine.drift import describe
 
     loaded = load_config(config)
     history = read_configured(files, options, loaded)
@@ -38,7 +40,7 @@ def import_files(
     print(f"Stored {result.added:,} readings{known}.")
     for unit in history.units:
         monitor = result.groups.runners[loaded.group_of[unit.name]].monitor
-        view = monitor.detector.describe(monitor.settings.units.index(unit.name))
+        view = describe(monitor.detector, monitor.settings.units.index(unit.name))
         state = "has its reference" if view.learned else f"has learned {view.progress:.0%}"
         print(f"  {unit.name} {state}.")
     if result.late:
@@ -56,3 +58,6 @@ def import_files(
     for alert in result.alerts.statuses():
         if alert.notice.group in result.groups.runners:
             say(f"Still firing, and sent when the daemon starts: {alert.notice.summary}")
+    for runner in result.groups.runners.values():
+        for change in group_status(loaded, runner.monitor, {}, wear_views(runner.monitor)).standing:
+            say(f"Standing change {change.id[:8]}: {change.summary}")

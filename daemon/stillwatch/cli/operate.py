@@ -28,6 +28,9 @@ Sensor = Annotated[str | None, typer.Option(help="Only this sensor.")]
 Within = Annotated[
     str | None, typer.Option("--unit", help="For a tag or an indicator: only this unit or group.")
 ]
+AlertId = Annotated[
+    str, typer.Argument(metavar="ID", help="From the alert or from status; its start is enough.")
+]
 Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for the journal.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take the last one back.")]
 
@@ -52,6 +55,46 @@ def rebaseline(
         raise UserError("--to needs --from")
     times = {"start": instant("--from", start, loaded), "end": instant("--to", end, loaded)}
     _ask(loaded, "rebaseline", target=target, sensor=sensor, undo=undo, why=why, **times)
+
+
+def accept(alert: AlertId, config: ConfigPath, undo: Undo = False, why: Why = "") -> None:
+    """Say that an alert or a standing change is normal. It ends, and joins the reference."""
+    _ask(_load(config), "accept", alert=alert, undo=undo, why=why)
+
+
+def confirm(alert: AlertId, config: ConfigPath, undo: Undo = False, why: Why = "") -> None:
+    """Say that it is a real fault. It fires until the unit is back, and is never learned."""
+    _ask(_load(config), "confirm", alert=alert, undo=undo, why=why)
+
+
+def reference(
+    target: Target,
+    config: ConfigPath,
+    add: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="FROM TO", help="This time was normal.")
+    ] = None,
+    exclude: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="FROM TO", help="This time was not.")
+    ] = None,
+    undo: Undo = False,
+    why: Why = "",
+) -> None:
+    """List the times that count as normal for a unit, or change them."""
+    loaded = _load(config)
+    if sum(map(bool, (add, exclude, undo))) > 1:
+        raise UserError("give only one of --add, --exclude and --undo")
+    if span := add or exclude:
+        option = "--add" if add else "--exclude"
+        start, end = (instant(option, it, loaded) or 0.0 for it in span)
+        if end <= start:
+            raise UserError(f"{option}: TO must be later than FROM")
+        _ask(loaded, "reference", target=target, start=start, end=end, exclude=not add, why=why)
+    elif undo:
+        _ask(loaded, "reference", target=target, undo=True, why=why)
+    else:
+        from stillwatch.service.verdicts import listing
+
+        say(*listing(loaded, target))
 
 
 def shelve(

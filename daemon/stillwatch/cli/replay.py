@@ -42,6 +42,7 @@ def replay(
     from stillwatch.history import read_history
     from stillwatch.history.archive import read_configured
     from stillwatch.replay import outputs, running, setup
+    from stillwatch.service.describe import group_status, wear_views
     from stillwatch.text.notices import notice_for
     from stillwatch_engine.monitor import Monitor
 
@@ -55,6 +56,7 @@ def replay(
         loaded = load_config(config)
         history = read_configured(files, options, loaded)
     print_notes(history.notes)
+    loaded.check_widths()
 
     groups = dict.fromkeys(loaded.group_of[unit.name] for unit in history.units)
     with progress("Replaying", sum(unit.values.size for unit in history.units)) as advance:
@@ -82,6 +84,10 @@ def replay(
         say(f"{plant_time(notice.time, loaded.zone)}  {notice.status:<8}  {notice.summary}")
     if len(notices) > MOST_PRINTED:
         print(f"… and {len(notices) - MOST_PRINTED:,} more events.")
+    for run in runs:
+        status = group_status(loaded, run.monitor, {}, wear_views(run.monitor))
+        say(*(f"Still standing at the end: {it.summary}" for it in status.standing))
+        say(*(f"{unit.label}: {it}" for unit in status.units for it in unit.blind))
     count = len({notice.alert_id for notice in notices})
     alerts = counted(count, "alert") if count else "No alert"
     print(f"{alerts} would have fired. Open {out / 'report.html'}")

@@ -44,9 +44,11 @@ def _lines(report: dict[str, Any], zone: tzinfo) -> Iterator[str]:
     for alert in report["alerts"]:
         notice = alert["notice"]
         yield f"{notice['severity'].upper()}{' (shelved)' * alert['shelved']}: {notice['summary']}"
-        yield f"  {notice['advice']}"
+        yield f"  {notice['advice']} Its id is {notice['alert_id'][:8]}."
     if not report["alerts"]:
         yield "No alert is firing."
+    for change in (it for group in report["groups"] for it in group["standing"]):
+        yield f"Standing change {change['id'][:8]}: {change['summary']}"
     for shelf in report["shelves"]:
         what = ", ".join(filter(None, (shelf["unit"], shelf["sensor"], shelf["kind"]))) or "all"
         yield f"Shelved until {when(shelf['until'])}: {what} (by {shelf['who']}) {shelf['why']}"
@@ -87,6 +89,7 @@ def _unit_lines(unit: dict[str, Any]) -> Iterator[str]:
         yield "Not watched for drift: " + ", ".join(
             f"{it['label']} ({it['state']})" for it in others
         )
+    yield from unit["blind"]
     for wear in unit["wear"]:
         if life := wear["life"]:
             low, middle, high = (duration_words(life[bound]) for bound in ("p05", "p50", "p95"))

@@ -49,6 +49,14 @@ Hold = Annotated[
 ]
 
 
+Patience = Annotated[
+    Annotated[float, Field(gt=0)] | Literal["never"],
+    BeforeValidator(
+        lambda given: given if given == "never" else seconds(given), json_schema_input_type=str
+    ),
+]
+
+
 class Unit(Section):
     label: Name | None = None
     """The name that people use for it."""
@@ -92,6 +100,10 @@ class Tuning(Section):
     """Readings are averaged into one sample per period."""
     learn: Span = 7 * DAY
     """The running time that becomes the reference."""
+    reference: Literal["growing", "fixed"] = "growing"
+    """Whether later running time joins the reference. Fixed is for a validated process."""
+    standing_after: Patience = DAY
+    """An alert that has not grown for this long closes as a standing change. Or never."""
     sensitivity: float = Field(1.0, ge=0.1, le=10)
     """Above 1 alerts sooner and more often; below 1, later and less."""
     lateness: Duration | None = None
@@ -101,7 +113,7 @@ class Tuning(Section):
     hold: Hold | None = None
     """How long a sensor's last value stands. By default, 15 periods."""
     settle: Duration | None = None
-    """How long after a stop a unit is still not judged. By default, 60 periods."""
+    """How long after a stop a unit is still not judged. By default 1h, or 60 periods if less."""
     silent_after: Span | None = None
     """No data for this long raises silent. By default, 15 periods and at least 30s."""
     windows: tuple[Span, ...] = Field((DAY, 7 * DAY), min_length=1, max_length=4)

@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -17,12 +18,29 @@ from stillwatch.config.sources import Source, check_sources
 from stillwatch.model.commands import Request
 from stillwatch.model.errors import UserError, suggest
 from stillwatch.model.times import duration_label, parse_zone
-from stillwatch_engine.findings import Kind
-from stillwatch_engine.settings import DAY, DEFAULT_HOLD, FOREVER, Indicator, Settings, most_sensors
+from stillwatch_engine.findings import OF_CHANGES, Kind
+from stillwatch_engine.settings import (
+    DAY,
+    DEFAULT_HOLD,
+    FOREVER,
+    HOUR,
+    MOST_SERIES,
+    Indicator,
+    Settings,
+)
 
 FEWEST_LEARNED = 20
 MOST_SAMPLES = 3_000_000
 MOST_PERIODS_OPEN = 10_000
+DEFAULT_SEVERITY: dict[Kind, str] = {
+    "drift": "warning",
+    "shared_cause": "info",
+    "twins_differ": "warning",
+    "operating_point": "info",
+    "sensor": "warning",
+    "silent": "critical",
+    "wear": "warning",
+}
 
 
 def _default(variable: str, value: str) -> Any:
@@ -104,9 +122,9 @@ class Config(Tuning):
         return self.mqtt
 
     def check_widths(self) -> None:
-        """Raises UserError for a group whose model would be too large to keep in a store."""
+        """Raises UserError for a group whose model would be too large to fit and keep."""
         for name, group in self.groups.items():
-            if len(group.sensors) > (most := most_sensors(len(group.units))):
+            if len(group.sensors) > (most := MOST_SERIES // len(group.units)):
                 raise UserError(
                     f"groups.{name}: a group of {len(group.units)} units may have at most {most} "
                     f"sensors, and this has {len(group.sensors)}; watch fewer, or split the group"
@@ -145,6 +163,24 @@ class Config(Tuning):
         section = self.groups[group]
         return getattr(section if key in section.model_fields_set else self, key)
 
+    def severity_of(self, kind: Kind, group: str, unit: str | None, sensor: str | None) -> str:
+        facts = {"kind": kind, "group": group, "unit": unit, "sensor": sensor}
+        for rule in self.severity:
+            if all(getattr(rule, key) in (None, fact) for key, fact in facts.items()):
+                return rule.severity
+        return DEFAULT_SEVERITY[kind]
+
+    def _critical(self, name: str) -> tuple[tuple[str, str | None, str], ...]:
+        if not any(rule.severity == "critical" for rule in self.severity):
+            return ()
+        group = self.groups[name]
+        cases = product(OF_CHANGES, (None, *group.units), (*group.sensors, *group.conditions))
+        return tuple(
+            (kind, unit, tag)
+            for kind, unit, tag in cases
+            if self.severity_of(kind, name, unit, tag) == "critical"
+        )
+
     def silent_limit(self, group: str) -> float:
         default = max(30.0, DEFAULT_HOLD * self.tuned(group, "period"))
         return float(self.tuned(group, "silent_after") or default)
@@ -178,12 +214,19 @@ class Config(Tuning):
                 for indicator, wear in group.wear.items()
             ),
             stopped_when=group.stopped_when,
-            settle=periods(self.tuned(name, "settle"), Settings.settle),
+            settle=periods(
+                self.tuned(name, "settle"), min(Settings.settle, max(periods(HOUR, 0), 1))
+            ),
             lateness=periods(self.tuned(name, "lateness"), Settings.lateness),
             twin_wait=periods(self.tuned(name, "twin_wait"), Settings.twin_wait),
             holds=tuple(periods(sensor.hold, hold) for sensor in group.sensors.values()),
             windows=tuple(sorted(set(self.tuned(name, "windows")))),
             sensitivity=self.tuned(name, "sensitivity"),
+            growing=self.tuned(name, "reference") == "growing",
+            standing_after=None
+            if (after := self.tuned(name, "standing_after")) == "never"
+            else after,
+            critical=self._critical(name),
         )
 
     @field_validator("listen")

@@ -5,7 +5,17 @@ from typing import Literal, Self
 from msgspec import Struct
 
 Command = Literal[
-    "rebaseline", "shelve", "pause", "resume", "cleaned", "test-alert", "forget", "rename"
+    "rebaseline",
+    "shelve",
+    "pause",
+    "resume",
+    "cleaned",
+    "test-alert",
+    "forget",
+    "rename",
+    "accept",
+    "confirm",
+    "reference",
 ]
 
 
@@ -23,6 +33,8 @@ class Request(Struct, kw_only=True, omit_defaults=True):
     start: float | None = None  # of the stored data to learn from, or of a cleaning
     end: float | None = None  # of that data, or of a shelf
     undo: bool = False
+    alert: str | None = None  # an id, or the start of one
+    exclude: bool = False  # the time is to leave the reference, and not to join it
     name: str | None = None  # of what has left the config
     new_name: str | None = None
 

@@ -28,6 +28,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     indicator: str | None = None
     life: Life | None = None
+    change: str | None = None  # tells apart the alerts of one kind on one unit
 
 
 decode_notice = json.Decoder(Notice).decode

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stillwatch.model.notice import Notice
-from stillwatch_engine.findings import Life
+from stillwatch_engine.findings import Evidence, Kind, Life
 
 EVERY_GROUP = "*"  # the group of an alert about the whole plant
 
@@ -26,6 +26,9 @@ class SensorStatus(Struct, kw_only=True):
     low: float | None  # the normal band
     high: float | None
     detectable: float | None  # the smallest lasting shift that would alert
+    expected: float | None = None  # what it should read now,
+    expected_low: float | None = None  # and the band about that
+    expected_high: float | None = None
 
 
 class DissimilarityStatus(Struct, kw_only=True):
@@ -62,6 +65,7 @@ class UnitStatus(Struct, kw_only=True):
     sensors: list[SensorStatus]
     wear: list[WearStatus]
     conditions: list[SensorStatus] = []
+    blind: list[str] = []  # sentences on what would go unseen
 
 
 class WearModel(Struct, kw_only=True):
@@ -72,6 +76,19 @@ class WearModel(Struct, kw_only=True):
     last_refit: float | None
 
 
+class StandingChange(Struct, kw_only=True):
+    """A change whose alert has closed although the unit is not back, with its present figures."""
+
+    id: str  # that of its alert
+    kind: Kind
+    group: str
+    unit: str | None
+    sensors: list[str]
+    since: float
+    summary: str
+    evidence: tuple[Evidence, ...]
+
+
 class GroupStatus(Struct, kw_only=True):
     name: str
     period: float
@@ -79,6 +96,7 @@ class GroupStatus(Struct, kw_only=True):
     wear: list[WearModel]
     failures: int = 0  # times that its analysis has raised
     problem: str | None = None  # what it has skipped lately, or why it is not running
+    standing: list[StandingChange] = []
 
 
 class AlertStatus(Struct, kw_only=True):

@@ -141,6 +141,7 @@ def _labels(notice: Notice) -> dict[str, str]:
         "group": notice.group,
         "unit": notice.unit,
         "indicator": notice.indicator,
+        "change": notice.change,
     }
     return {name: value for name, value in labels.items() if value}
 

@@ -20,6 +20,7 @@ def owed(receiver: Receiver, told: Notice | None, latest: Notice) -> list[Notice
     """
     if told is None:
         return [latest] if latest.status == "firing" and receiver.wants(latest.severity) else []
+    latest = replace(latest, change=told.change)  # the label that the receiver knows it by
     if latest.status == "resolved":
         return [replace(latest, severity=told.severity)]
     if told.id == latest.id:

@@ -26,7 +26,7 @@ def write_alerts(path: Path, notices: Sequence[Notice]) -> None:
 def write_scores(path: Path, runs: Sequence[Run]) -> None:
     """A line for each sample with a reading. The score is blank where none was given."""
     with path.open("wb") as out:
-        tables.write_header(out, ["score", "alarm"])
+        tables.write_header(out, ["score", "alarm", "standing"])
         for run in runs:
             settings, seen = run.monitor.settings, run.observations
             row, unit = np.nonzero(seen.fresh.any(axis=2))
@@ -37,7 +37,13 @@ def write_scores(path: Path, runs: Sequence[Run]) -> None:
             for at, name in enumerate(settings.units):
                 alarm[unit == at] = _alarm(run.events, name, judged[unit == at])
             score = np.fmax(run.past[row, unit], run.twin[row, unit]).round(4)
-            tables.write_rows(out, starts, settings.units, unit, [score, alarm])
+            tables.write_rows(
+                out,
+                starts,
+                settings.units,
+                unit,
+                [score, alarm, run.standing[row, unit].astype(np.int64)],
+            )
 
 
 def _alarm(events: Sequence[Event], unit: str, times: Floats) -> Ints:

@@ -12,7 +12,7 @@ from stillwatch.history.archive import in_time_order
 from stillwatch.model.status import Curve
 from stillwatch.service.describe import Dissimilarities, measure
 from stillwatch.service.wear_jobs import run_waiting_jobs
-from stillwatch_engine.arrays import Floats
+from stillwatch_engine.arrays import Bools, Floats
 from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.monitor import Monitor, Step
 from stillwatch_engine.sampling.grid import NO_READINGS
@@ -27,6 +27,7 @@ class Run:
     observations: Observations
     past: Floats  # [n, U] scores
     twin: Floats
+    standing: Bools
     events: list[Event]
     dissimilarities: dict[str, dict[str, dict[str, Curve]]]  # unit, against, window
     latest: Dissimilarities
@@ -55,6 +56,7 @@ def run(monitor: Monitor, history: History, advance: Callable[[int], None]) -> R
         Observations.join([step.observations for step in steps]),
         np.concatenate([step.judgement.past for step in steps]),
         np.concatenate([step.judgement.twin for step in steps]),
+        np.concatenate([step.judgement.standing for step in steps]),
         events,
         _lines([(time, fit.result()) for time, fit in fits]),
         fits[-1][1].result(),

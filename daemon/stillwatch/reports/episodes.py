@@ -24,10 +24,13 @@ class Episode:
 
     @property
     def sensors(self) -> list[str]:
-        """All that it has blamed. Like its title, this leads with the latest to be added."""
-        earlier = [name for told in self.told[:-1] for name in told.sensors]
-        latest = sorted(self.notice.sensors, key=lambda name: name in earlier)
-        return list(dict.fromkeys(latest + earlier))
+        """All that it has blamed. Like its title, this begins with the lead."""
+        return list(dict.fromkeys(name for told in self.told for name in told.sensors))
+
+    @property
+    def settled(self) -> bool:
+        """It closed as a standing change."""
+        return self.resolved is not None and self.resolved.title.startswith("Standing change")
 
     @property
     def tone(self) -> str:

@@ -82,9 +82,16 @@ def _verdict(groups: Sequence[ReplayGroup], episodes: list[Episode]) -> wording.
             f"The history ended before {who} had finished learning, so no drift could be found "
             "there. Give more history, or a shorter --learn."
         )
+    statuses = [group.status for group in groups]
+    sentences += [
+        f"Still standing at the end: {it.summary}" for each in statuses for it in each.standing
+    ][:5]
+    sentences += [
+        f"{unit.label}: {it}" for each in statuses for unit in each.units for it in unit.blind
+    ][:5]
     if not episodes:
         title = "No alert would have fired" if learned else "Too little history to judge"
-        return wording.Message("info" if unlearned else "", title, " ".join(sentences))
+        return wording.Message("info" if sentences else "", title, "\n".join(sentences))
     tally = Counter(episode.told[0].title for episode in episodes)
     parts = [
         f"{title}{f' ({count:,} times)' if count > 1 else ''}."
@@ -92,8 +99,8 @@ def _verdict(groups: Sequence[ReplayGroup], episodes: list[Episode]) -> wording.
     ]
     if len(tally) > len(parts):
         parts.append("The table has the rest.")
-    if standing := sum(not episode.resolved for episode in episodes):
-        parts.append(f"{counted(standing, 'alert')} had not resolved by the end.")
+    if firing := sum(not episode.resolved for episode in episodes):
+        parts.append(f"{counted(firing, 'alert')} had not resolved by the end.")
     return wording.Message(
         worst(episode.notice.severity for episode in episodes),
         f"{counted(len(episodes), 'alert')} would have fired",

@@ -54,14 +54,13 @@ class Alerts:
             if group in (None, it.notice.group) and (it.notice.kind == "silent") == silent
         ]
 
-    def told_of(self, group: str, units: Sequence[str], since: float) -> Told:
+    def told_of(self, group: str) -> Told:
         """What a new monitor of the group goes on from. Call it with nothing uncommitted."""
         until, fired = 0.0, dict[str | None, int]()
         for kind, indicator, count, last in alerts.tally(self._work.db, group):
             if kind != "silent":
                 until, fired[indicator] = max(until, last), fired.get(indicator, 0) + count
-        ended = [event_of(*it) for it in alerts.ended(self._work.db, group, units, since)]
-        return Told(until, self.firing(group), fired, ended)
+        return Told(until, self.firing(group), fired)
 
     def tell(self, events: Sequence[Event], cause: str | None = None) -> None:
         for event in events:

@@ -1,21 +1,20 @@
 """Carries out what an operator asks, and journals who asked, when and why."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-
-import numpy as np
 
 from stillwatch.model.commands import Reply, Request
 from stillwatch.model.errors import UserError, suggest
 from stillwatch.model.status import Shelf
-from stillwatch.model.times import MICRO, duration_words, plant_time
+from stillwatch.model.times import duration_words, plant_time
 from stillwatch.notify.trial import try_receivers
-from stillwatch.service import recall, set_aside
+from stillwatch.service import recall, set_aside, verdicts
 from stillwatch.service.alerts import Alerts
 from stillwatch.service.groups import Groups
 from stillwatch.service.runner import AFTER_A_FAILURE, GroupRunner
-from stillwatch.store import readings, requests, units
+from stillwatch.store import requests, units
 from stillwatch.store.database import StoreError
 from stillwatch.store.unit_of_work import UnitOfWork
 from stillwatch_engine.errors import Refusal
@@ -35,7 +34,8 @@ class Commands:
     def tend(self) -> bool:
         """Call when the last commit has succeeded. Returns whether a command was carried out."""
         state_dir = self._work.state_dir
-        for key, request in [] if self._groups.waiting() else requests.waiting(state_dir):
+        busy = self._groups.waiting() or any(it.fitting for it in self._groups.runners.values())
+        for key, request in [] if busy else requests.waiting(state_dir):
             if requests.reply_to(self._work.db, key):  # the daemon was killed just after that
                 requests.remove(state_dir, key)
                 continue
@@ -72,6 +72,8 @@ class Commands:
                 return Reply(True, set_aside.forget(request, config, self._work))
             case "rename":
                 return Reply(True, self._rename(request))
+            case "accept" | "confirm":
+                return self._judge(request)
         reply = Reply(True, [])
         names = dict.fromkeys(config.group_of[unit] for unit in meant)
         runners = [self._groups.runners[name] for name in names]
@@ -87,22 +89,39 @@ class Commands:
             runner.checkpoint()
         return reply
 
+    def _judge(self, request: Request) -> Reply:
+        db = self._work.db
+        notice = verdicts.alert_meant(db, self._groups, request.alert or "")
+        runner, name = self._groups.runners[notice.group], notice.alert_id[:8]
+        self._bring_up_to_date([runner])
+        act = partial(verdicts.accept, db) if request.command == "accept" else verdicts.confirm
+        try:
+            said = self._guarded(runner, partial(act, runner, notice, request.undo))
+        except Refusal as error:
+            return Reply(False, [f"{name}: nothing was done: {error}."])
+        runner.checkpoint()
+        return Reply(True, [f"{name}: {said}."])
+
     def _bring_up_to_date(self, runners: list[GroupRunner]) -> None:
         for runner in runners:
             runner.bring_up_to_date()
         self._work.require()
 
     def _act_on(self, runner: GroupRunner, unit: int, request: Request) -> str:
-        if not runner.ready:
-            raise Refusal("its analysis has failed; see the daemon's log")
-        act = {
+        acts: dict[str, Callable[[GroupRunner, int, Request], str]] = {
             "pause": self._pause,
             "resume": self._resume,
             "rebaseline": self._rebaseline,
+            "reference": partial(verdicts.reference, self._work.db, self._groups.config),
             "cleaned": self._cleaned,
-        }[request.command]
+        }
+        return self._guarded(runner, partial(acts[request.command], runner, unit, request))
+
+    def _guarded(self, runner: GroupRunner, act: Callable[[], str]) -> str:
+        if not runner.ready:
+            raise Refusal("its analysis has failed; see the daemon's log")
         try:
-            return act(runner, unit, request)
+            return act()
         except Refusal:
             raise
         except Exception:
@@ -148,15 +167,11 @@ class Commands:
     def _history(self, runner: GroupRunner, request: Request) -> Readings:
         settings = runner.monitor.settings
         start = request.start or 0.0
-        # Only the first running time is learned; this leaves room for stops and gaps.
-        end = min(request.end or runner.monitor.clock, start + 4 * settings.learn * settings.period)
-        span = round(start * MICRO), round(end * MICRO)
-        stored = readings.stored(self._work.db, settings.units, settings.channels, span)
-        if not len(stored):
+        longest = recall.LONGEST_HISTORY * settings.learn * settings.period
+        end = min(request.end or runner.monitor.clock, start + longest)
+        if (history := recall.history(self._work.db, settings, start, end)) is None:
             raise Refusal("no readings are stored for that time")
-        # A set-point or a state may have been sent only once, long before.
-        held = recall.standing(self._work.db, settings, int(stored["time"][0]))
-        return readings.as_readings(np.concatenate([held, stored]))
+        return history
 
     def _cleaned(self, runner: GroupRunner, unit: int, request: Request) -> str:
         trackers, zone = runner.monitor.trackers, self._groups.config.zone

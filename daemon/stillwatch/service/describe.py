@@ -10,6 +10,7 @@ from stillwatch.model.status import (
     DissimilarityStatus,
     GroupStatus,
     SensorStatus,
+    StandingChange,
     UnitState,
     UnitStatus,
     WearModel,
@@ -17,8 +18,12 @@ from stillwatch.model.status import (
     WearTrend,
 )
 from stillwatch.model.times import duration_label
-from stillwatch_engine import wear
+from stillwatch.text.alerts import AlertText
+from stillwatch.text.reference import blind_spots
+from stillwatch_engine import drift, wear
 from stillwatch_engine.arrays import Floats
+from stillwatch_engine.findings import Finding
+from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.markov import PAST, Comparison
 from stillwatch_engine.monitor import Monitor
 
@@ -65,7 +70,15 @@ def group_status(
         )
         for name, view in views.items()
     ]
-    return GroupStatus(name=monitor.name, period=monitor.settings.period, units=units, wear=models)
+    return GroupStatus(
+        name=monitor.name,
+        period=monitor.settings.period,
+        units=units,
+        wear=models,
+        standing=[
+            _standing(config, monitor, it) for it in monitor.detector.changes.findings("standing")
+        ],
+    )
 
 
 def wear_trends(views: WearViews) -> dict[str, dict[str, WearTrend]]:
@@ -85,7 +98,11 @@ def wear_trends(views: WearViews) -> dict[str, dict[str, WearTrend]]:
 
 def _unit(config: Config, monitor: Monitor, at: int, views: WearViews) -> UnitStatus:
     settings, group = monitor.settings, config.groups[monitor.name]
-    name, view, clock = settings.units[at], monitor.detector.describe(at), monitor.grid.clock(at)
+    name, view, clock = (
+        settings.units[at],
+        drift.describe(monitor.detector, at),
+        monitor.grid.clock(at),
+    )
     working: UnitState = "watching" if view.learned else "learning" if clock else "waiting"
     state = monitor.stops.state(at) or working
     twins = [other for other in settings.units if other != name]
@@ -101,11 +118,15 @@ def _unit(config: Config, monitor: Monitor, at: int, views: WearViews) -> UnitSt
             low=it.low,
             high=it.high,
             detectable=it.detectable,
+            expected_low=low,
+            expected=expected,
+            expected_high=high,
         )
         for it, value in zip(
             view.sensors + view.conditions, monitor.values[at].tolist(), strict=True
         )
         for shown in [group.tag(it.name)]
+        for low, expected, high in [(state == "watching" and it.expected) or (None, None, None)]
     ]
     wearing = []
     for indicator in settings.indicators:
@@ -139,6 +160,21 @@ def _unit(config: Config, monitor: Monitor, at: int, views: WearViews) -> UnitSt
         sensors=tags[: len(settings.sensors)],
         conditions=tags[len(settings.sensors) :],
         wear=wearing,
+        blind=blind_spots(config, monitor.name, view),
+    )
+
+
+def _standing(config: Config, monitor: Monitor, it: Finding) -> StandingChange:
+    event = Event(monitor.name, "firing", monitor.analysed, it.since, it, str(it.change))
+    return StandingChange(
+        id=event.alert_id,
+        kind=it.kind,
+        group=monitor.name,
+        unit=it.unit,
+        sensors=[item.sensor for item in it.evidence],
+        since=it.since,
+        summary=" ".join(f"{sentence}." for sentence in AlertText(event, config).figures()),
+        evidence=it.evidence,
     )
 
 

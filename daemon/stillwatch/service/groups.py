@@ -18,9 +18,19 @@ from stillwatch.store.unit_of_work import UnitOfWork
 
 class Groups:
     def __init__(
-        self, config: Config, work: UnitOfWork, alerts: Alerts, only: Iterable[str] | None = None
+        self,
+        config: Config,
+        work: UnitOfWork,
+        alerts: Alerts,
+        only: Iterable[str] | None = None,
+        *,
+        waits: bool = False,
     ) -> None:
-        """With ``only``, no other group is touched, whether or not it is in the config."""
+        """With ``only``, no other group is touched, whether or not it is in the config.
+
+        With ``waits``, the caller runs the groups' fits: see `DriftRefits`.
+        """
+        self._waits = waits
         self.runners: dict[str, GroupRunner] = {}
         self.touched: set[str] = set()  # groups with readings yet to analyse
         self._work, self._alerts = work, alerts
@@ -54,6 +64,7 @@ class Groups:
         for name in settings:
             if name not in self.runners:
                 self.runners[name] = GroupRunner(name, settings[name], self._work, self._alerts)
+                self.runners[name].waits = self._waits
         self.touched = set(self.runners)
 
     def _retire_others(self, config: Config) -> None:
@@ -65,7 +76,11 @@ class Groups:
     def waiting(self) -> list[GroupRunner]:
         """Those whose rebuild is due."""
         now = time.monotonic()
-        return [it for it in self.runners.values() if not it.ready and it.retry_at <= now]
+        return [
+            it
+            for it in self.runners.values()
+            if not (it.ready or it.fitting) and it.retry_at <= now
+        ]
 
     def rebuild(self, seconds: float, beat: Callable[[], None] = lambda: None) -> list[str]:
         """Rebuilds one waiting group, and more for so long. Returns their names."""

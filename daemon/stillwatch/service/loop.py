@@ -16,7 +16,7 @@ from stillwatch.service.commands import Commands
 from stillwatch.service.config_changes import record_config
 from stillwatch.service.groups import Groups
 from stillwatch.service.intake import Intake
-from stillwatch.service.refits import PartitionRefits, WearRefits
+from stillwatch.service.refits import DriftRefits, PartitionRefits, WearRefits
 from stillwatch.service.retention import Retention
 from stillwatch.service.silence import Silence
 from stillwatch.service.status_source import LiveStatus
@@ -59,13 +59,14 @@ class Service:
         self._alerts = Alerts(config, work)
         self._silence = Silence(config, self._alerts.firing(silent=True))
         self._partitions, self._wear = PartitionRefits(work), WearRefits()
+        self._fits = DriftRefits()
         self.status = LiveStatus(work, self._intake, self._alerts, self._silence, self._partitions)
         self._server = Server(config.address, self.status)  # the last that can refuse the config
         record_config(config, work)
         self._alerts.route_to(self._notifier.destinations, self._notifier.wake)
-        self._groups = Groups(config, work, self._alerts)
+        self._groups = Groups(config, work, self._alerts, waits=True)
         self._commands = Commands(self._groups, self._alerts, work)
-        self._retention = Retention(self._groups, self._alerts, work)
+        self._retention = Retention(self._groups, work)
 
     def handle_signals(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -113,7 +114,7 @@ class Service:
     def _turn(self) -> None:
         """One way down: read, commit, acknowledge, analyse, and commit the alerts."""
         groups, work = self._groups, self._work
-        eager = groups.touched or self._wear.busy or groups.waiting()
+        eager = groups.touched or self._wear.busy or self._fits.busy or groups.waiting()
         self._intake.listen(ANALYSE_EVERY / 5 if eager else CHORES_EVERY)
         self._intake.hand_over(groups)
         if saved := work.commit():
@@ -123,7 +124,9 @@ class Service:
             self._analysed_at = now
             analysed = groups.analyse()
             self._wear.waiting |= analysed
+            self._fits.waiting |= analysed
             self.status.stale |= analysed
+        self._fits.tend(groups)
         self.status.touch(self._wear.tend(groups))
         if saved:
             self._rebuild()
@@ -136,6 +139,7 @@ class Service:
         began = time.time()
         for name in self._groups.rebuild(REBUILD_IN_A_TURN, self._systemd.beat):
             self._wear.waiting.add(name)
+            self._fits.waiting.add(name)
             self.status.touch(name)
         if time.time() - began > 2 * REBUILD_IN_A_TURN:  # in which nothing could be heard
             self._silence.excuse(self._groups.config.group_of, time.time())
@@ -176,6 +180,7 @@ class Service:
         """After a command or a reload, which may have changed any monitor."""
         self._wear.abandon()
         self._wear.waiting.update(self._groups.runners)
+        self._fits.waiting.update(self._groups.runners)
         for name in self._groups.runners:
             self.status.touch(name)
 

@@ -1,21 +1,21 @@
 """Gathers from the store what a rebuild of one group needs: its facts, and enough readings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from stillwatch.model.times import MICRO, merged_spans
-from stillwatch.store import readings, references, retention, units, wear
+from stillwatch.store import changes, readings, references, retention, units, wear
 from stillwatch.store.database import Database
 from stillwatch.store.readings import ALWAYS, ROW, VALUES_AT_ONCE, Rows
 from stillwatch_engine.facts import Facts
-from stillwatch_engine.lifecycle import Event
 from stillwatch_engine.sampling.grid import Readings
 from stillwatch_engine.settings import Settings
 
 READINGS = 5_000_000  # that the rebuild of a whole site goes through again, unless that leaves
 FEWEST_SAMPLES = 10_080  # fewer than these, after which every EWMA chart has forgotten its start
-AROUND_AN_EVENT = 4320  # samples on each side; fouling is told from a fault within these
+LAST_SAMPLES = 4320  # of a unit that fell silent long ago
+LONGEST_HISTORY = 4  # times `learn` that a command reads, which leaves room for stops and gaps
 WEAR_DEPTH = 4  # times as far back go the wear jobs, which cost that much less
 
 Span = tuple[int, int]  # microseconds
@@ -25,11 +25,14 @@ def facts(db: Database, settings: Settings) -> Facts:
     """Units that were never watched learn from now on, not from what happens to be stored."""
     if (analysed := units.analysed(db, settings.units)) is None:
         analysed = max(_newest(db, settings).values(), default=0) / MICRO
-    stretches = references.stretches(db, settings)
+    stretches, growth = references.stretches(db, settings), references.growth(db, settings)
     return Facts(
         analysed,
         stretches,
-        references.samples(db, settings, stretches),
+        references.samples(db, settings, stretches, growth),
+        growth,
+        references.marks(db, settings),
+        changes.load(db, settings),
         list(wear.history(db, settings)),
         list(wear.cleanings(db, settings)),
         units.pauses(db, settings.units),
@@ -48,22 +51,23 @@ def depth(settings: Settings, channels: int) -> float:
     return max(READINGS // channels, FEWEST_SAMPLES) * settings.period
 
 
-def onsets(settings: Settings, alerts: Iterable[Event]) -> list[Span]:
-    """The readings without which a rebuild might take a lasting fault for fouling."""
-    return [
-        _around(settings, time)
-        for it in alerts
-        if settings.indicators and it.finding.kind not in ("wear", "silent")
-        for time in {it.started, *(each.since for each in it.finding.evidence)}
-    ]
+def history(db: Database, settings: Settings, start: float, end: float) -> Readings | None:
+    """The stored readings of a time, for a reference to learn from."""
+    stored = readings.stored(
+        db, settings.units, settings.channels, (round(start * MICRO), round(end * MICRO))
+    )
+    if not len(stored):
+        return None
+    # A set-point or a state may have been sent only once, long before.
+    return readings.as_readings(
+        np.concatenate([standing(db, settings, int(stored["time"][0])), stored])
+    )
 
 
-def stored_readings(
-    db: Database, settings: Settings, since: float, alerts: Sequence[Event]
-) -> Iterator[Readings]:
-    """In time order: all from ``since`` on, the onsets of alerts, and each unit's last ones."""
+def stored_readings(db: Database, settings: Settings, since: float) -> Iterator[Readings]:
+    """In time order: all from ``since`` on, and each unit's last ones."""
     period, newest = round(settings.period * MICRO), _newest(db, settings)
-    spans = [(round(since * MICRO), ALWAYS[1]), *onsets(settings, alerts)]
+    spans = [(round(since * MICRO), ALWAYS[1])]
     spans += [_around(settings, time / MICRO) for time in newest.values()]
     held = units.held_values(db, settings)
     lasting = [_channel(settings, it.unit, it.tag) for it in held if it.lasting]
@@ -90,7 +94,7 @@ def standing(db: Database, settings: Settings, time: int) -> Rows:
 
 
 def _around(settings: Settings, time: float) -> Span:
-    reach = AROUND_AN_EVENT * settings.period
+    reach = LAST_SAMPLES * settings.period
     return round((time - reach) * MICRO), round((time + reach) * MICRO)
 
 

@@ -1,6 +1,7 @@
 """Runs the slow fits on threads of their own, so that ingest and alerts never wait for them."""
 
 import logging
+import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from stillwatch.service.runner import GroupRunner
 from stillwatch.service.wear_jobs import run_job
 from stillwatch.store import dissimilarities
 from stillwatch.store.unit_of_work import UnitOfWork
+from stillwatch_engine.drift import Fit, Model
 from stillwatch_engine.markov import Comparison
 from stillwatch_engine.monitor import Monitor
 from stillwatch_engine.wear import Outcome
@@ -90,6 +92,47 @@ class PartitionRefits:
 def _timed(comparisons: list[Comparison]) -> tuple[Dissimilarities, float]:
     start = time.thread_time()
     return measure(comparisons), time.thread_time() - start
+
+
+class DriftRefits:
+    """One at a time, and first those for which samples are waiting."""
+
+    def __init__(self) -> None:
+        self.waiting: set[str] = set()  # groups that may have a job
+        self._running: tuple[GroupRunner, Fit, Future[Model | None]] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def tend(self, groups: Groups) -> None:
+        if self._running and self._running[2].done():
+            (runner, job, result), self._running = self._running, None
+            if runner.monitor.fit_job() is job:
+                runner.attempt(lambda: runner.monitor.finish_fit(job, result.result()))
+            groups.touched |= {runner.name} & groups.runners.keys()
+            self.waiting.add(runner.name)
+        if self.waiting and not self._running:
+            runners = [it for name, it in groups.runners.items() if name in self.waiting]
+            jobs = [(it, fit) for it in runners if (fit := it.monitor.fit_job())]
+            self.waiting = {it.name for it, _ in jobs}
+            if jobs:
+                runner, job = max(jobs, key=lambda it: it[0].fitting)
+                self._running = runner, job, _aside(job)
+
+
+def _aside(job: Fit) -> Future[Model | None]:
+    """On a thread that does not keep the daemon from stopping, as a pool's would."""
+    result: Future[Model | None] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(job.run())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="fit", daemon=True).start()
+    return result
 
 
 class WearRefits:

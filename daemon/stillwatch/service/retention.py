@@ -3,8 +3,6 @@
 import time
 from functools import partial
 
-from stillwatch.service import recall
-from stillwatch.service.alerts import Alerts
 from stillwatch.service.groups import Groups
 from stillwatch.store import retention
 from stillwatch.store.unit_of_work import UnitOfWork
@@ -14,8 +12,8 @@ READINGS_AT_ONCE = 50_000
 
 
 class Retention:
-    def __init__(self, groups: Groups, alerts: Alerts, work: UnitOfWork) -> None:
-        self._groups, self._alerts, self._work = groups, alerts, work
+    def __init__(self, groups: Groups, work: UnitOfWork) -> None:
+        self._groups, self._work = groups, work
         self._units: list[str] = []
         self._next_round = time.monotonic() + 5
 
@@ -35,7 +33,6 @@ class Retention:
                 retention.prune,
                 unit=unit,
                 retention=config.retention,
-                spared=recall.onsets(settings, self._alerts.firing(runner.name)),
                 at_most=READINGS_AT_ONCE / len(settings.channels) * settings.period,
             )
             self._work.add_then(prune, partial(self._pruned, unit))

@@ -32,7 +32,7 @@ class Silence:
             within = [it for it, its in config.group_of.items() if group in (its, EVERY_GROUP)]
             units = [unit] if unit else [it for it in within if it not in self.units]
             self.outages.append(Outage(group, unit, units, event.finding.since, event.started))
-            self.lifecycles.setdefault(group, Lifecycle(group)).standing[event.finding.key] = event
+            self.lifecycles.setdefault(group, Lifecycle(group)).firing[event.finding.key] = event
 
     @property
     def units(self) -> set[str]:

@@ -148,7 +148,7 @@ def _blank(unit: UnitStatus, group: GroupStatus) -> None:
     """A silent unit's figures are unknown, not frozen, and so are its twins' against it."""
     unit.state, unit.scores, unit.dissimilarities = "silent", {}, []
     for sensor in (*unit.sensors, *unit.conditions):
-        sensor.value = None
+        sensor.value = sensor.expected = sensor.expected_low = sensor.expected_high = None
     for wear in unit.wear:
         wear.level, wear.cluster, wear.life, wear.note = None, None, None, "The unit is silent."
     for twin in group.units:

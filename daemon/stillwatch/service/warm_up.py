@@ -28,8 +28,10 @@ def warm_up() -> None:
 
 
 def _monitor() -> None:
-    rows, channels = 300, 4
-    monitor = Monitor.create("warm-up", Settings(("a", "b"), ("x", "y"), period=1.0, learn=200))
+    rows, channels = 300, 6
+    monitor = Monitor.create(
+        "warm-up", Settings(("a", "b"), ("x", "y"), period=1.0, learn=200, conditions=("z",))
+    )
     readings = Readings(
         channel=np.tile(np.arange(channels), rows),
         time=np.repeat(np.arange(rows) * 1_000_000, channels),

@@ -1,7 +1,7 @@
 """Every alert, the shelves, and what each receiver has been told. `service.alerts` decides all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +14,7 @@ from stillwatch.store.database import Database
 class Alert(NamedTuple):
     notice: Notice  # the latest
     blamed: tuple[str, ...]  # every sensor that it has blamed so far
-    steps: int  # further steps of those that it has told of
+    steps: int  # corrections that it has told of
     reason: str | None = None  # why it resolved, unless the unit simply came back
 
 
@@ -29,12 +29,6 @@ def firing(db: Database) -> list[Alert]:
     return _where(db, "status = 'firing'")
 
 
-def ended(db: Database, group: str, units: Sequence[str], since: float) -> list[Alert]:
-    """A group's, and its units' under any group, that have resolved from a time on."""
-    theirs = f"(group_name = ? OR unit IN ({', '.join('?' * len(units))}))"
-    return _where(db, f"status = 'resolved' AND time >= ? AND {theirs}", since, group, *units)
-
-
 def _where(db: Database, condition: str, *values: object) -> list[Alert]:
     rows = db.execute(f"SELECT notice, blamed, steps, reason FROM alerts WHERE {condition}", values)
     return [
@@ -46,6 +40,13 @@ def _where(db: Database, condition: str, *values: object) -> list[Alert]:
 def latest(db: Database, alert_id: str) -> Notice | None:
     row = db.execute("SELECT notice FROM alerts WHERE alert_id = ?", (alert_id,)).fetchone()
     return row and decode_notice(row[0])
+
+
+def beginning_with(db: Database, start: str) -> list[Notice]:
+    """The latest notices of a few alerts whose ids begin so."""
+    return [
+        it.notice for it in _where(db, "alert_id >= ? AND alert_id < ? LIMIT 2", start, f"{start}~")
+    ]
 
 
 def tally(db: Database, group: str) -> list[tuple[str, str | None, int, float]]:

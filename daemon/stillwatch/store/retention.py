@@ -1,7 +1,6 @@
 """Deletes old readings, but for those that have a reprieve."""
 
 import time
-from collections.abc import Iterable
 
 from stillwatch.model.times import MICRO, merged_spans
 from stillwatch.store.database import Database
@@ -39,12 +38,10 @@ def end_reprieves(db: Database) -> None:
     db.execute("DELETE FROM reprieves")
 
 
-def prune(
-    db: Database, unit: str, retention: float, spared: Iterable[tuple[int, int]], at_most: float
-) -> bool:
+def prune(db: Database, unit: str, retention: float, at_most: float) -> bool:
     """Drops ``at_most`` seconds of what is older than ``retention`` by the unit's own clock.
 
-    Returns whether more may be left. ``spared`` are spans of microseconds.
+    Returns whether more may be left.
     """
     now = time.time()
     query = "UPDATE reprieves SET until = ? WHERE unit = ? AND until IS NULL"
@@ -54,7 +51,7 @@ def prune(
         return False
     reprieved = db.execute("SELECT first, last FROM reprieves WHERE unit = ?", (unit,))
     kept = [(round(first * MICRO) - 1, round(last * MICRO) + 2) for first, last in reprieved]
-    kept += [*spared, (times[1] - round(retention * MICRO), times[1] + 1)]
+    kept.append((times[1] - round(retention * MICRO), times[1] + 1))
     start, spans = times[0], merged_spans(kept)
     for end, after in spans:
         if (oldest := first_within(db, unit, (start, end))) is not None:

@@ -51,7 +51,40 @@ CREATE TABLE IF NOT EXISTS stretches (
     PRIMARY KEY (unit, sensor, period, replaced)
 ) WITHOUT ROWID;
 
--- The samples in those stretches, of the unit and of its twins. The period is in microseconds.
+-- The later time that a reference holds, in spans. From admitted on it is still in quarantine.
+-- Seen counts the samples that have left it. Fitted and restarted let a rebuild match the monitor.
+CREATE TABLE IF NOT EXISTS grown (
+    unit TEXT NOT NULL, period REAL NOT NULL, first REAL NOT NULL, last REAL NOT NULL,
+    PRIMARY KEY (unit, period, first)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS growth (
+    unit TEXT NOT NULL, period REAL NOT NULL, admitted REAL NOT NULL, seen INTEGER NOT NULL,
+    fitted REAL NOT NULL, restarted REAL NOT NULL,
+    PRIMARY KEY (unit, period)
+) WITHOUT ROWID;
+
+-- Times that are kept out of a reference or put into it, in order. A NULL sensor is every one.
+-- The source is alert, standing, accepted, added, excluded or rebaseline.
+CREATE TABLE IF NOT EXISTS marks (
+    unit TEXT NOT NULL, sensor TEXT, period REAL NOT NULL, first REAL NOT NULL, last REAL NOT NULL,
+    source TEXT NOT NULL, normal INTEGER NOT NULL, offset REAL NOT NULL, change TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS marks_by_unit ON marks (unit);
+
+-- A row for each tag in each change that is not over. The columns are `facts.Change`'s.
+CREATE TABLE IF NOT EXISTS changes (
+    id TEXT NOT NULL, period REAL NOT NULL, place INTEGER NOT NULL, kind TEXT NOT NULL,
+    of_unit INTEGER NOT NULL, state TEXT NOT NULL, confirmed INTEGER NOT NULL,
+    twin_absent INTEGER NOT NULL, fired REAL NOT NULL, moved REAL NOT NULL, due REAL NOT NULL,
+    settled REAL NOT NULL, back REAL,
+    unit TEXT NOT NULL, tag TEXT NOT NULL, pattern TEXT NOT NULL, since REAL NOT NULL,
+    observed REAL, expected REAL, size REAL, peak REAL, before REAL, offset REAL,
+    against_twin INTEGER NOT NULL, given_others INTEGER NOT NULL, horizon INTEGER NOT NULL,
+    episode INTEGER NOT NULL, stirred REAL NOT NULL
+);
+CREATE INDEX IF NOT EXISTS changes_by_unit ON changes (unit);
+
+-- The samples in the stretches and the later time, twins' too. The period is in microseconds.
 CREATE TABLE IF NOT EXISTS reference_samples (
     unit INTEGER NOT NULL, period INTEGER NOT NULL, time INTEGER NOT NULL, tag INTEGER NOT NULL,
     value REAL NOT NULL, held INTEGER NOT NULL, suspect INTEGER NOT NULL,

@@ -6,7 +6,18 @@ from stillwatch.store.inventory import SetAside
 from stillwatch_engine.sampling.expression import renamed
 
 _OF_VALUES = ("readings", "reference_samples")  # by the numbers of names
-_OF_UNITS = ("units", "tags", "pauses", "reprieves", "dissimilarities")
+_OF_UNITS = (
+    "units",
+    "tags",
+    "pauses",
+    "reprieves",
+    "dissimilarities",
+    "grown",
+    "growth",
+    "marks",
+    "changes",
+)
+_OF_TAGS = (("marks", "sensor"), ("changes", "tag"))
 _OF_INDICATORS = ("wear_hours", "wear_conditions", "cleanings")
 _ITS_INDICATORS = "indicator IN (SELECT id FROM indicators WHERE unit = ?)"
 
@@ -23,7 +34,8 @@ def forget(db: Database, item: SetAside) -> None:
         for table in _OF_VALUES:
             query = f"DELETE FROM {table} WHERE unit = ? AND tag = ?"
             db.execute(query, [numbers[name] for name in key])
-        db.execute("DELETE FROM stretches WHERE unit = ? AND sensor = ?", key)
+        for table, column in ("stretches", "sensor"), *_OF_TAGS:
+            db.execute(f"DELETE FROM {table} WHERE unit = ? AND {column} = ?", key)
         db.execute("DELETE FROM tags WHERE unit = ? AND tag = ?", key)
         db.execute(f"DELETE FROM wear_conditions WHERE {_ITS_INDICATORS} AND tag = ?", key)
     for number, name, formula in _indicators(db, item.unit):
@@ -58,6 +70,7 @@ def rename(db: Database, item: SetAside, new: str) -> None:
         for table in _OF_VALUES:
             query = f"UPDATE OR REPLACE {table} SET unit = ? WHERE unit = ?"
             db.execute(query, (numbers[new], numbers[old]))
+        db.execute("UPDATE OR REPLACE grown SET unit = ? WHERE unit = ?", (new, old))
         for table in _OF_UNITS:  # of these, the newer is the truer
             db.execute(f"UPDATE OR IGNORE {table} SET unit = ? WHERE unit = ?", (new, old))
             db.execute(f"DELETE FROM {table} WHERE unit = ?", (old,))
@@ -74,6 +87,9 @@ def rename(db: Database, item: SetAside, new: str) -> None:
         db.execute("DELETE FROM tags WHERE unit = ? AND tag = ?", (unit, old))
         query = f"UPDATE OR REPLACE wear_conditions SET tag = ? WHERE {_ITS_INDICATORS} AND tag = ?"
         db.execute(query, (new, unit, old))
+        for table, column in _OF_TAGS:
+            query = f"UPDATE {table} SET {column} = ? WHERE unit = ? AND {column} = ?"
+            db.execute(query, (new, unit, old))
         _move_stretches(db, (unit, old), (unit, new))
         for number, name, formula in _indicators(db, unit):
             if (changed := renamed(formula, old, new)) != formula:

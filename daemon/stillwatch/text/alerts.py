@@ -7,7 +7,7 @@ from stillwatch.config import Config
 from stillwatch.model.formatting import listed
 from stillwatch.model.status import EVERY_GROUP
 from stillwatch.model.times import duration_words, plant_time
-from stillwatch_engine.findings import Evidence, Kind, Pattern
+from stillwatch_engine.findings import SETTLED, Evidence, Kind, Pattern
 from stillwatch_engine.lifecycle import Event
 
 LONGEST_LIFE = 100 * 365 * 86_400.0
@@ -23,21 +23,21 @@ _TITLES: dict[Kind, str] = {
     "wear": "{who}: cleaning due, {tag} near its limit",
 }
 _ENDINGS: dict[Kind, str] = {
-    "drift": "{who} is back to normal",
-    "shared_cause": "{who} are back to normal",
-    "twins_differ": "{who} agree again",
-    "operating_point": "{who}: the conditions are back in the learned range",
-    "sensor": "{who}: the sensors read normally again",
+    "drift": "{who}: {tag} is back to normal",
+    "shared_cause": "{who}: {tag} is back to normal",
+    "twins_differ": "{who} agree again on {tag}",
+    "operating_point": "{who}: {tag} is back in the learned range",
+    "sensor": "{who}: the {tag} sensor reads normally again",
     "silent": "Data from {who} is arriving again",
     "wear": "{who}: {tag} is no longer near its limit",
 }
 _ADVICE: dict[Kind, str] = {
     "shared_cause": "Look upstream: the feed, steam, cooling water or the weather. If this is "
-    "the new normal, accept it with stillwatch rebaseline.",
+    "the new normal: stillwatch accept {id}.",
     "twins_differ": "Compare {tag} on both units with a local gauge or a sample, and ask what was "
     "changed on either. A drift alert follows once it is clear which one moved.",
-    "operating_point": "Confirm that this operating point is meant. Drift is hard to judge here; "
-    "if it will last, learn it with stillwatch rebaseline.",
+    "operating_point": "Confirm that this operating point is meant. Drift is hard to judge here "
+    "until it has been learned. To learn it at once: stillwatch accept {id}.",
     "silent": "Check the gateway, the network and the broker. For a planned shutdown, use "
     "stillwatch pause.",
     "wear": "Plan a cleaning. Afterwards, if the status page does not show it, record it with "
@@ -45,7 +45,7 @@ _ADVICE: dict[Kind, str] = {
 }
 _LEVEL_ADVICE = (
     "Check {tag} against a local gauge or a sample. If it reads true, check the valves and "
-    "utilities that act on it. If the change is meant, accept it with stillwatch rebaseline."
+    "utilities that act on it. If the change is meant: stillwatch accept {id}."
 )
 _PATTERN_ADVICE: dict[Pattern, str] = {
     "high": _LEVEL_ADVICE,
@@ -88,10 +88,11 @@ class AlertText:
         self.units = (
             [self.config.unit_label(unit) for unit in self.group.units] if self.group else []
         )
-        # An update leads with what is new.
-        self.evidence = sorted(finding.evidence, key=lambda e: e.sensor not in self.event.added)
+        self.evidence = finding.evidence  # the lead first, in every event of an alert
         if finding.unit is not None:
             self.who = self.config.unit_label(finding.unit)
+        elif 0 < len(finding.units) < len(self.units):
+            self.who = listed(map(self.config.unit_label, finding.units), 4)
         elif self.event.group == EVERY_GROUP and not self.group:
             self.who = "the whole plant"
         elif 0 < len(self.units) <= 3:
@@ -108,7 +109,19 @@ class AlertText:
         if tag is None:
             template = template.partition(": {tag}")[0]
         label = self._tag(tag)[0] if tag else "the readings"
-        return template.format(who=self.who, tag=label, pattern=first.pattern if first else "")
+        pattern = first.pattern if first else ""
+        return template.format(who=self.who, tag=label, pattern=pattern, id=self.event.alert_id[:8])
+
+    def figures(self) -> list[str]:
+        """How far off the lead is, and then what is newest."""
+        lead, others = self.evidence[:1], self.evidence[1:]
+        ordered = [*lead, *sorted(others, key=lambda it: it.sensor not in self.event.added)]
+        sentences = [self._describe(item) for item in ordered[:_MOST_DESCRIBED]]
+        sentences = sentences or [f"the readings have changed since {self._at(self.finding.since)}"]
+        sentences = [f"{self.who}: {'; '.join(sentences)}"]
+        if rest := [self._tag(item.sensor)[0] for item in ordered[_MOST_DESCRIBED:]]:
+            sentences.append(f"Also affected: {listed(rest, 4)}")
+        return sentences
 
     def findings(self) -> list[str]:
         finding = self.finding
@@ -116,16 +129,12 @@ class AlertText:
             return [f"No data has arrived from {self.who} since {self._at(finding.since)}"]
         if finding.kind == "wear":
             return self._wear()
-        sentences = [self._describe(item) for item in self.evidence[:_MOST_DESCRIBED]]
-        sentences = sentences or [f"the readings have changed since {self._at(finding.since)}"]
-        sentences = [f"{self.who}: {'; '.join(sentences)}"]
-        if rest := [self._tag(item.sensor)[0] for item in self.evidence[_MOST_DESCRIBED:]]:
-            sentences.append(f"Also affected: {listed(rest, 4)}")
-        if self.event.added:
-            added = listed((self._tag(name)[0] for name in self.event.added), 4)
+        sentences = self.figures()
+        if new := [name for name in self.event.added if name != self.evidence[0].sensor]:
+            added = listed((self._tag(name)[0] for name in new), 4)
             sentences.append(f"New in the alert of {self._at(self.event.started)}: {added}")
         if finding.kind == "shared_cause":
-            sentences.append("The units still agree, so the cause is one that they share")
+            sentences.append("They moved together, so the cause is one that they share")
         elif finding.kind == "twins_differ":
             sentences.append("It is not yet clear which unit moved")
         elif finding.kind == "drift" and len(self.units) > 1:
@@ -147,6 +156,15 @@ class AlertText:
         event = self.event
         ended = self._at(event.time)
         lasted = f"It stood for {duration_words(max(0.0, event.time - event.started))}"
+        if event.reason == SETTLED:
+            return [
+                f"The alert closed at {ended}, but the unit is not back: {SETTLED}",
+                *self.figures(),
+                self._fill(
+                    "It stays on the status page until it is undone, or accepted with "
+                    "stillwatch accept {id}"
+                ),
+            ]
         if event.reason:  # the unit may not be back to normal, so do not say that it is
             return [f"The alert on {self.who} ended at {ended}: {event.reason.rstrip('.')}", lasted]
         return [f"{self._fill(_ENDINGS[self.finding.kind])} as of {ended}", lasted]
@@ -155,6 +173,9 @@ class AlertText:
         label, unit = self._tag(item.sensor)
         since = f"since {self._at(item.since)}"
         observed, expected = item.observed, item.expected
+        if item.pattern == "missing" and observed is not None and expected is not None:
+            shares = f"{observed:.0%} arrive, normally {expected:.0%}"
+            return f"{label} has been losing readings {since} ({shares})"
         if item.pattern == "missing":
             return f"{label} has had no good reading {since}"
         if item.pattern == "stuck" and observed is not None:

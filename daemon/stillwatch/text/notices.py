@@ -12,18 +12,8 @@ from stillwatch.config.receivers import SEVERITIES
 from stillwatch.model.notice import Notice
 from stillwatch.model.times import rfc3339
 from stillwatch.text.alerts import LONGEST_LIFE, AlertText
-from stillwatch_engine.findings import Finding, Kind, Life
+from stillwatch_engine.findings import OF_CHANGES, SETTLED, Finding, Life
 from stillwatch_engine.lifecycle import Event
-
-DEFAULT_SEVERITY: dict[Kind, str] = {
-    "drift": "warning",
-    "shared_cause": "info",
-    "twins_differ": "warning",
-    "operating_point": "info",
-    "sensor": "warning",
-    "silent": "critical",
-    "wear": "warning",
-}
 
 
 def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice:
@@ -32,7 +22,8 @@ def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice
     sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
     title = words.title()
     if event.status == "resolved":
-        title, sentences, advice = f"Resolved: {title}", words.ending(), ""
+        ended = "Standing change" if event.reason == SETTLED else "Resolved"
+        title, sentences, advice = f"{ended}: {title}", words.ending(), ""
     else:
         title = f"Update: {title}" if event.added else title
         sentences, advice = words.findings(), words.advice()
@@ -59,6 +50,7 @@ def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice
         indicator=finding.indicator,
         # An endless life would not survive the store, since JSON has no infinity.
         life=finding.life and Life(*(min(LONGEST_LIFE, left) for left in astuple(finding.life))),
+        change=finding.change and finding.change[:8],
     )
 
 
@@ -86,6 +78,7 @@ def event_of(
         notice.evidence,
         indicator=notice.indicator,
         life=notice.life,
+        change=notice.alert_id if notice.kind in OF_CHANGES else None,
     )
     times = notice.time, notice.started
     event = Event(notice.group, notice.status, *times, finding, notice.alert_id, blamed)
@@ -118,13 +111,11 @@ def alert_line(notice: Notice) -> dict[str, Any]:
 def _severity(event: Event, config: Config) -> str:
     """The highest over the blamed sensors, so that a rule for one cannot hush another."""
     finding = event.finding
-
-    def blaming(sensor: str | None) -> str:
-        facts = {"kind": finding.kind, "group": event.group, "unit": finding.unit, "sensor": sensor}
-        for rule in config.severity:
-            if all(getattr(rule, key) in (None, fact) for key, fact in facts.items()):
-                return rule.severity
-        return DEFAULT_SEVERITY[finding.kind]
-
     blamed: list[str | None] = [*event.blamed, *(item.sensor for item in finding.evidence)]
-    return max(map(blaming, blamed or [finding.indicator]), key=SEVERITIES.index)
+    return max(
+        (
+            config.severity_of(finding.kind, event.group, finding.unit, it)
+            for it in blamed or [finding.indicator]
+        ),
+        key=SEVERITIES.index,
+    )

@@ -17,6 +17,8 @@ _TABLE = (
      "How far a unit is from its learned past, or from its twin. 1 is the control limit."),
     ("alerts_firing", "kind group unit",
      "Alerts that are firing and not shelved. The unit is empty for an alert about a group."),
+    ("standing_changes", "group unit",
+     "Changes that have settled, and are not undone or accepted. An empty unit is the group."),
     ("alerts_shelved", "group", "Alerts that are firing but shelved."),
 
     ("unit_info", "unit group label", "Always 1. A unit's group and display name."),
@@ -26,6 +28,7 @@ _TABLE = (
      "Always 1. The display name and engineering unit of a sensor or condition."),
     ("sensor_value", "unit sensor",
      "The latest value of a sensor or condition, in its engineering unit."),
+    ("sensor_expected", "unit sensor", "What a sensor should read now, in its engineering unit."),
     ("sensor_normal", "unit sensor bound", "The low and high edge of its normal range."),
 
     ("wear_level", "unit indicator", "The level of a wear indicator, in its engineering unit."),

@@ -102,6 +102,12 @@ def _alerts(status: Status) -> Iterator[_Row]:
 
 def _group(group: GroupStatus) -> Iterator[_Row]:
     yield "analysis_failures_total", (group.name,), group.failures
+    for unit in (None, *(it.name for it in group.units)):
+        yield (
+            "standing_changes",
+            (group.name, unit or ""),
+            sum(it.unit == unit for it in group.standing),
+        )
     for tag in (*group.units[0].sensors, *group.units[0].conditions):
         yield "sensor_info", (group.name, tag.name, tag.label, tag.unit), 1
     for model in group.wear:
@@ -129,6 +135,7 @@ def _unit(unit: UnitStatus) -> Iterator[_Row]:
         yield "dissimilarity", (name, figure.against, figure.window, "separate"), figure.separate
     for tag in (*unit.sensors, *unit.conditions):
         yield "sensor_value", (name, tag.name), tag.value
+        yield "sensor_expected", (name, tag.name), tag.expected
         yield "sensor_normal", (name, tag.name, "low"), tag.low
         yield "sensor_normal", (name, tag.name, "high"), tag.high
 

@@ -1,17 +1,22 @@
 """Has a unit changed, which sensor shows it, and is it the unit or what feeds it?
 
-`detector` takes each row through these steps:
+Rows go one way through these stages. `stages` joins the first four, and `detector` all of them.
 
-1. `screening`: is the reading evidence, or is its sensor stuck or missing?
-2. `filters` and `model`: what should it have been, and how sure is that?
-3. `ewma`: has the difference lasted?
-4. `hypotheses`, `isolation` and `evidence`: who moved, and what is to be said?
+=  ===================================  ==========================================================
+1  `validation`                         is the reading evidence, or has its sensor failed?
+2  `expected`                           what should it have been, and how sure is that?
+3  `statistics`, `relations`, `scatter` what has the difference done, over several horizons?
+4  `limits`, `excursions`               is that more than the plant does in health?
+5  `isolation`                          who moved?
+6  `review`, `failures`, `changes`      which change is it part of, and how does that end?
+=  ===================================  ==========================================================
 
-`references` keeps the reference rows. From those alone `fit` makes the model, by `profile`,
-`residuals`, `calibration` and `extrapolation`.
+`reference` keeps what counts as normal, and `fit` makes the model from that alone. `verdicts` are
+what operators say of a change. Every constant is in `tuning`.
 """
 
-from stillwatch_engine.drift.description import ReferenceView, SensorView
+from stillwatch_engine.drift.description import ReferenceView, SensorView, describe
 from stillwatch_engine.drift.detector import Detector, Judgement
+from stillwatch_engine.drift.fit import Fit, Model
 
-__all__ = ["Detector", "Judgement", "ReferenceView", "SensorView"]
+__all__ = ["Detector", "Fit", "Judgement", "Model", "ReferenceView", "SensorView", "describe"]

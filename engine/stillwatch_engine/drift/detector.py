@@ -1,30 +1,31 @@
-"""The drift detector of one group of twins."""
+"""The drift detector of one group of twins: it takes rows through the stages, and keeps the model.
 
-from dataclasses import dataclass
+What it finds depends only on the rows and commands that it is given, and never on their batches.
+"""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, Floats, Singles
-from stillwatch_engine.drift.chart_state import ChartState
-from stillwatch_engine.drift.description import ReferenceView, describe
-from stillwatch_engine.drift.ewma import ONSET, Charts
-from stillwatch_engine.drift.filters import LONGEST_SKIP, Filters
-from stillwatch_engine.drift.fit import following, learn
-from stillwatch_engine.drift.isolation import Isolation
-from stillwatch_engine.drift.layout import layout_of
-from stillwatch_engine.drift.limits import Residuals
-from stillwatch_engine.drift.model import DriftModel
-from stillwatch_engine.drift.references import References
-from stillwatch_engine.drift.scores import unit_scores
-from stillwatch_engine.drift.screening import FINE, STUCK, Screen
-from stillwatch_engine.drift.training import RUN_DOWN
-from stillwatch_engine.facts import ReferenceSamples
-from stillwatch_engine.findings import Evidence, Finding, Kind, Verdict
+from stillwatch_engine.arrays import Bools, Floats, Ints
+from stillwatch_engine.drift import failures, panels
+from stillwatch_engine.drift.changes import ACUTE, Changes, Outcome
+from stillwatch_engine.drift.fit import Fit, Model
+from stillwatch_engine.drift.inputs import NEVER
+from stillwatch_engine.drift.moment import Moment, Recent
+from stillwatch_engine.drift.reference import Reference
+from stillwatch_engine.drift.relations import Weights
+from stillwatch_engine.drift.review import Review
+from stillwatch_engine.drift.stages import Judged, Known, Stages
+from stillwatch_engine.drift.tuning import TUNING, page_rows, rows
+from stillwatch_engine.facts import Growth, ReferenceSamples
+from stillwatch_engine.findings import Finding, Verdict
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
 
-ON_DELAY, LONGEST_ON_DELAY = 300.0, 3  # seconds, and rows, for which an excursion must last
-CHUNK = 1000  # rows at a time, so that the work stays in the processor's cache
+CELLS = 16_384  # readings at a time, so that the work stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -33,229 +34,299 @@ class Judgement:
 
     past: Floats
     twin: Floats
-    verdicts: list[Verdict]
-    learned: list[ReferenceSamples]  # the rows that have joined a reference
+    standing: Bools  # [n, U] the unit or its group has a standing change
+    verdicts: list[Verdict] = field(default_factory=list)
+    learned: list[ReferenceSamples] = field(default_factory=list)  # rows that may become normal
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> Self:
+        return cls(np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, bool))
 
     @classmethod
     def joined(cls, parts: list[tuple[slice, "Judgement"]], shape: tuple[int, ...]) -> "Judgement":
         """Of some of the rows each. The rest have no score."""
         if parts and parts[0][1].past.shape == shape:
             return parts[0][1]
-        whole = cls(np.full(shape, np.nan), np.full(shape, np.nan), [], [])
-        for rows, part in parts:
-            whole.past[rows], whole.twin[rows] = part.past, part.twin
+        whole = cls.blank(shape)
+        for some, part in parts:
+            whole.past[some], whole.twin[some] = part.past, part.twin
+            whole.standing[some] = part.standing
             whole.verdicts.extend(part.verdicts)
             whole.learned.extend(part.learned)
         return whole
 
 
 @dataclass
+class Refit:
+    """A fit that takes effect at the first row from ``due`` on."""
+
+    job: Fit | None  # None once it has been run
+    due: int
+    model: Model | None = None
+
+
+@dataclass
 class Detector:
     settings: Settings
-    references: References
-    model: DriftModel
-    screen: Screen
-    filters: Filters
-    uncertainties: Singles
-    charts: Charts
-    isolation: Isolation
-    clock: int = 0  # rows taken
+    reference: Reference
+    changes: Changes
+    stages: Stages
+    recent: Recent
+    known: Known
+    ran: Ints  # [U] index of each unit's last running row
+    restarted: Ints  # [U] index at which its charts last began afresh
+    conditions: Floats  # [U, C] at that last row
+    model: Model | None = None
+    weights: Weights | None = None
+    refit: Refit | None = None
+    index: int = NEVER  # the highest so far
+    fitted: int = 0  # index at which the model took effect
 
     @classmethod
-    def create(cls, settings: Settings) -> "Detector":
-        layout, units = layout_of(settings), len(settings.units)
-        references = References.create(settings)
-        model = learn(settings, references.units)[0]
+    def create(cls, settings: Settings) -> Self:
+        changes, units = Changes(settings), len(settings.units)
+        state = Stages.create(settings), Recent.create(settings), changes.known()
         return cls(
             settings,
-            references,
-            model,
-            Screen.create(units, len(settings.sensors)),
-            Filters.create(units, layout.channels),
-            np.zeros(model.uncertainties, np.float32),
-            Charts.create(layout.series),
-            Isolation(),
+            Reference.create(settings),
+            changes,
+            *state,
+            np.full(units, NEVER),
+            np.zeros(units, np.int64),
+            np.full((units, len(settings.conditions)), np.nan),
         )
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return self.isolation.open_findings.findings
+        return self.changes.findings()
 
-    def describe(self, unit: int) -> ReferenceView:
-        return describe(self.settings, self.model, self.references.units[unit].stretches, unit)
-
-    def update(self, observations: Observations, *, learns: bool = True) -> Judgement:
-        """Without ``learns``, the rows are judged but the references stay as they are."""
+    def update(self, seen: Observations, *, learns: bool = True) -> Judgement:
+        """Without ``learns`` the rows only bring the stages up to date."""
         settings, start = self.settings, 0
-        scores = np.empty((2, len(settings.units), len(observations)))
-        verdicts: list[Verdict] = []
-        learned: list[ReferenceSamples] = []
-        while start < len(observations):
-            rows = observations[start : start + CHUNK]
-            unheard = np.isnan(self.model.profile.ranges[:, : len(settings.sensors), 0])
-            if learns and (count := self.references.begin(settings, rows, unheard)) < len(rows):
-                rows = rows[:count]
-            learning = learns and bool(self.references.learners())
-            suspect = np.zeros_like(rows.fresh) if learning else None
-            scores[..., start : start + len(rows)] = self._judge(rows, suspect, verdicts)
-            if suspect is not None:
-                learned += self.references.record(settings, rows, suspect)
-            if learning and self.references.finish(settings):
-                before = self.findings
-                self._refit()
-                self._announce(before, int(rows.index[-1]), verdicts)
-            start += len(rows)
-        return Judgement(scores[0].T.copy(), scores[1].T.copy(), verdicts, learned)
+        judgement = Judgement.blank(seen.present.shape)
+        most = size = (
+            int(np.clip(CELLS // seen.sensors[:1].size, 64, TUNING.memory)) if len(seen) else 0
+        )
+        while start < len(seen):
+            if self.refit and seen.index[start] >= self.refit.due:
+                self.use_fit()
+            part = self._until_due(seen[start : start + size], learns)
+            before = self.stages.copy() if len(part) > 1 else self.stages
+            judged = self.stages.run(settings, self.model, self.weights, self.known, part)
+            news = judged.first_news() if learns else None
+            if news is not None and news + 1 < len(part):
+                self.stages, part = before, part[: news + 1]
+                judged = self.stages.run(settings, self.model, self.weights, self.known, part)
+            self._note(part, judged, judgement, slice(start, start + len(part)))
+            if learns:
+                self._learn(part, judged, judgement)
+            self.index = max(self.index, int(part.index.max()))
+            start, size = start + len(part), min(2 * size, most) if news is None else 64
+        return judgement
 
-    def rebaseline(
-        self, unit: int, sensor: int | None, history: Observations | None
-    ) -> list[ReferenceSamples]:
-        """Accept a new normal for a unit or a sensor, from the coming rows or from ``history``.
+    def request_fit(self, delay: int = 0) -> None:
+        """From the reference as it is now. It takes effect so many rows after the next.
 
-        Raises Refusal if the history is too short.
+        One with a ``delay`` is the routine one, which also admits what has left the quarantine.
         """
-        chosen = np.full(len(self.settings.sensors), sensor is None)
-        chosen[sensor or 0] = True
-        learned = self.references.relearn(self.settings, unit, chosen, history)
-        self._drop(unit, chosen)
-        self._refit()
-        return learned
+        if delay:
+            self.reference.admit(self.settings, self.index)
+        marks = self.changes.open_marks(self.index)
+        job = Fit(self.settings, self.reference.training(self.settings, marks))
+        self.refit = Refit(job, self.index + 1 + delay if delay else NEVER)
 
-    def undo_rebaseline(self, unit: int) -> bool:
-        if (changed := self.references.undo(unit)) is None:
-            return False
-        self._drop(unit, changed)
-        self._refit()
-        return True
+    def run_fit(self) -> None:
+        """Here and now, if one is waiting."""
+        if self.refit and self.refit.job:
+            self.finish_fit(self.refit.job.run())
 
-    def forget(self, unit: int, sensors: Bools | None = None) -> None:
-        """Drop the charts and findings of some sensors, or of all, but keep their reference."""
-        self._drop(unit, np.ones(len(self.settings.sensors), bool) if sensors is None else sensors)
+    def finish_fit(self, model: Model | None) -> None:
+        assert self.refit
+        self.refit = Refit(None, self.refit.due, model)
+        if self.refit.due == NEVER:  # no row can come between
+            self.use_fit()
 
-    def excuse(self, unit: int, sensor: int) -> None:
-        """The sensor was not being listened to, so its silence until now is no fault."""
-        self.screen.memory[unit, sensor] = 0
-        self._trouble(unit, sensor, FINE, 0, 0)
+    def conclude(self, outcome: Outcome) -> None:
+        """Tell the stages and the reference what has become of the changes."""
+        known, units = self.changes.known(), self.settings.units
+        self.reference.marks += outcome.marks
+        if outcome.restart:
+            self.restart(np.isin(units, list(outcome.restart)))
+            self.stages.lags.disturb(np.isin(units, list(outcome.disturbed)))
+        if self.model and not np.array_equal(known.trusted, self.known.trusted):
+            self.weights = self.model.limits.weights(known.trusted)
+        self.known = known
 
-    def judge_by(self, complete: Bools) -> None:
-        """Use the stretches of these sensors [U, S], and leave the others unjudged."""
-        stretches = [reference.stretches for reference in self.references.units]
-        if not np.array_equal([it.done for it in stretches], complete):
-            for it, done in zip(stretches, complete, strict=True):
-                it.done = done.copy()
-            self._refit()
+    def restart(self, units: Bools) -> None:
+        """Forget the charts that these units have a part in."""
+        chosen = panels.highest(units)
+        self.stages.restart(chosen)
+        self.recent.forget(chosen)
+        self.restarted[units] = self.index + 1
 
-    def _judge(self, rows: Observations, suspect: Bools | None, verdicts: list[Verdict]) -> Floats:
-        """Returns scores [2, U, n]. Fills in ``suspect`` [n, U, S], and adds to ``verdicts``."""
-        settings, model, isolation, count = self.settings, self.model, self.isolation, len(rows)
-        layout, profile, stopped = layout_of(settings), model.profile, rows.present & ~rows.active
-        usable, live, changes = self.screen.apply(
-            rows.index, rows.active, rows.sensors, rows.fresh, profile.habits
-        )
-        values = np.concatenate([usable, rows.conditions, rows.indicators], axis=2)
-        inputs, unseen, seen = self.filters.apply(rows.index, live, stopped, values, profile)
-        sums, inflation = model.apply(inputs, unseen, stopped, self.uncertainties)
-        residuals = Residuals(rows.index, sums, inflation, seen.reshape(count, -1), layout.needs)
+    def forget(self, unit: int, sensors: Bools | None = None, *, only_alerts: bool = False) -> None:
+        """End the changes of some sensors, or of the whole unit."""
+        settings, outcome = self.settings, Outcome(restart={self.settings.units[unit]})
+        whole = sensors is None or sensors.all()
+        chosen = np.ones(len(settings.sensors), bool) if sensors is None else sensors
+        tags = {*np.array(settings.sensors)[chosen].tolist(), *settings.conditions * bool(whole)}
+        for change in [it for it in self.changes.open if it.state in ACUTE or not only_alerts]:
+            gone = [
+                it for it in change.symptoms if it.unit == settings.units[unit] and it.tag in tags
+            ]
+            if change.unit == settings.units[unit] or not only_alerts:
+                self.changes.drop(change, gone, self.index, outcome)
+        self.stages.validator.memory[unit, chosen] = 0
+        self.conclude(outcome)
 
-        each = np.empty((layout.series, count), np.float32)
-        start, troubles = 0, changes[::-1].tolist()
-        while start < count:
-            end = int(troubles[-1][0]) + 1 if troubles else count
-            if isolation.wake is not None:
-                end = min(end, start + isolation.wake - self.clock)
-            end, turned = self.charts.advance(
-                residuals,
-                start,
-                end,
-                model.limits,
-                isolation.known_faults(settings, model),
-                _confirmation(settings),
-                following(settings),
-                each,
-            )
-            if suspect is not None:  # a known fault is not to be learned as normal
-                doubted = np.isnan(usable[start:end]) | self._named("drift")
-                suspect[start:end] = rows.fresh[start:end] & doubted
-            self.clock += end - start
-            start, row = end, end - 1
-            if turned or self.clock == isolation.wake or (troubles and troubles[-1][0] == row):
-                before, index = self.findings, int(rows.index[row])
-                while troubles and troubles[-1][0] == row:
-                    self._trouble(*troubles.pop()[1:])
-                running = live[row, :, None] & ~self._named("sensor")
-                taps = profile.centre[..., None] + inputs[..., row]
-                now = ChartState(
-                    settings,
-                    layout,
-                    model,
-                    self.charts,
-                    index,
-                    running,
-                    self._named("drift"),
-                    stopped[row],
-                    taps,
-                )
-                isolation.review(now, self.clock)
-                self._announce(before, index, verdicts)
-        return unit_scores(layout, each, model.limits.band > 0, live)
-
-    def _announce(self, before: tuple[Finding, ...], index: int, verdicts: list[Verdict]) -> None:
-        if (findings := self.findings) != before:
-            verdicts.append(Verdict((index + 1) * self.settings.period, findings))
-
-    def _named(self, kind: Kind) -> Bools:
-        """[U, S]"""
-        named = [self.isolation.open_findings.named(kind, unit) for unit in self.settings.units]
-        return np.array([[sensor in names for sensor in self.settings.sensors] for names in named])
-
-    def _trouble(self, u: float, s: float, trouble: float, since: float, value: float) -> None:
-        settings, open_findings = self.settings, self.isolation.open_findings
-        unit, sensor = settings.units[int(u)], settings.sensors[int(s)]
-        if trouble == FINE:
-            open_findings.withdraw(
-                lambda finding, tag: (finding.kind, finding.unit, tag) == ("sensor", unit, sensor)
-            )
+    def use_fit(self) -> None:
+        """Let the waiting fit take effect now."""
+        self.run_fit()
+        if self.refit is None:
             return
-        evidence = Evidence(sensor, "missing", since * settings.period)
-        if trouble == STUCK:
-            evidence = Evidence(sensor, "stuck", evidence.since, value)
-            # What the frozen value has done to the charts is this fault, and no other.
-            series = layout_of(settings).of_sensor(int(u), int(s))
-            older = self.charts.over[series] & (self.charts.clocks[ONSET, series] < since)
-            self.charts.discard(series[~older])
-        open_findings.name("sensor", unit, evidence, self.clock)
+        first, self.model = self.model is None, self.refit.model
+        self.weights = self.model.limits.weights(self.known.trusted) if self.model else None
+        self.refit, self.fitted = None, self.index + 1
+        if first and self.model:
+            self.stages.lags = deepcopy(self.model.lags)
+        self.stages.lags.common.counts[:] = 0
+        self.restart(np.ones(len(self.ran), bool))
 
-    def _refit(self) -> None:
-        self.references.tidy()
-        layout, before = layout_of(self.settings), self.model.offsets
-        self.model, smooth, ends = learn(self.settings, self.references.units)
-        if self.model.uncertainties != len(self.uncertainties):
-            self.uncertainties = np.zeros(self.model.uncertainties, np.float32)
-        changed = self.model.offsets[: layout.series] != before[: layout.series]
-        changed &= ~self.charts.over
-        self.charts.clear(changed | (self.model.limits.band == 0))
-        # Where a reference ends with the last row, the next one is judged at full strength.
-        latest = self.filters.last[layout.needs // layout.channels].max(axis=0)
-        primed = changed & (np.abs(latest - ends) <= LONGEST_SKIP)
-        self.charts.smooth[:, primed] = smooth[:, primed]
-        self.isolation.release(self.settings, self.charts.over)
+    def rows_before_fit(self, index: Ints) -> int:
+        """How many of these rows can be taken before a fit may be needed that has not been run."""
+        reached = np.maximum.accumulate(index)
+        if self.refit and self.refit.job and reached[-1] >= self.refit.due:
+            return min(
+                int((reached < self.refit.due).sum()), self.reference.rows_to_learn(self.settings)
+            )
+        page = page_rows(self.settings)
+        same_page = int((reached // page <= self.index // page).sum())
+        return min(same_page + 1, self.reference.rows_to_learn(self.settings))
 
-    def _drop(self, unit: int, sensors: Bools) -> None:
-        settings, layout = self.settings, layout_of(self.settings)
-        for sensor in np.flatnonzero(sensors).tolist():
-            self.charts.clear(layout.of_sensor(unit, sensor))
-        if sensors.all():
-            self.charts.clear(layout.conditions[unit])
-        self.screen.memory[unit, sensors] = 0
-        label, names = settings.units[unit], np.array(settings.sensors)[sensors].tolist()
-        self.isolation.open_findings.withdraw(
-            lambda finding, tag: finding.unit == label and tag in names
+    def growth(self) -> Growth:
+        reference = self.reference
+        return Growth(
+            reference.spans(),
+            reference.admitted,
+            reference.seen,
+            self.fitted,
+            (*self.restarted.tolist(),),
         )
-        self.isolation.release(settings, self.charts.over)
+
+    def _until_due(self, seen: Observations, learns: bool) -> Observations:
+        """The rows up to the next one after which something is to be done."""
+        count = len(seen)
+        if self.refit:
+            count = max(int((np.maximum.accumulate(seen.index) < self.refit.due).sum()), 1)
+        if learns:
+            page = page_rows(self.settings)
+            due = min([(self.index // page + 1) * page, *(it.due for it in self.changes.open)])
+            count = min(count, int((np.maximum.accumulate(seen.index) < due).sum()) + 1)
+            unheard = (
+                np.isnan(self.model.profile.resolution)
+                if self.model and not self.refit
+                else np.zeros_like(self.known.offsets, bool)
+            )
+            count = self.reference.begin(self.settings, seen[:count], unheard)
+        return seen[:count]
+
+    def _note(self, seen: Observations, judged: Judged, judgement: Judgement, some: slice) -> None:
+        units = len(self.settings.units)
+        self.ran = np.maximum(self.ran, np.where(judged.live, seen.index, NEVER).max(axis=1))
+        ran, last = judged.live.any(axis=1), len(seen) - 1 - judged.live[:, ::-1].argmax(axis=1)
+        self.conditions[ran] = seen.conditions[last[ran], ran]
+        for change in self.changes.open:
+            if change.state == "standing":
+                judgement.standing[
+                    some,
+                    slice(None) if change.unit is None else self.settings.units.index(change.unit),
+                ] = True
+        if judged.residuals is None or judged.scores is None or judged.families is None:
+            return
+        self.recent.add(seen.index, judged.residuals, judged.usable)
+        scores, fresh = judged.scores, ~np.isnan(judged.residuals.values)
+        after = (
+            judged.residuals.restart[:, ::-1].cumsum(axis=1)[:, ::-1] == judged.residuals.restart
+        )
+        self.recent.note(scores.shift, scores.deviations, scores.scatter, fresh & after[:, None])
+        highest = np.fmax.reduce(judged.families, axis=(0, 2), initial=0)
+        highest = np.where(fresh.any(axis=1), highest, np.nan).T
+        judgement.past[some] = highest[:, :units]
+        if units > 1:
+            judgement.twin[some] = highest[:, units:]
+
+    def _learn(self, seen: Observations, judged: Judged, judgement: Judgement) -> None:
+        settings, index = self.settings, int(seen.index[-1])
+        judgement.learned.extend(self.reference.record(settings, seen))
+        turned_page = index // page_rows(settings) > self.index // page_rows(settings)
+        self.index = max(self.index, int(seen.index.max()))
+        if judged.first_news() is not None or any(it.due <= index for it in self.changes.open):
+            told = _told(self.findings)
+            outcome = self._review(seen, judged)
+            if _told(self.findings) != told:
+                judgement.verdicts.append(
+                    Verdict((index + 1) * settings.period, self.findings, (*outcome.endings,))
+                )
+        if self.reference.finish(settings):
+            self.request_fit()
+        elif turned_page and self.model and not self.refit and self._refit_is_due(self.model):
+            self.request_fit(rows(settings, TUNING.fit_time))
+
+    def _review(self, seen: Observations, judged: Judged) -> Outcome:
+        changes, outcome, index = self.changes, Outcome(), int(seen.index[-1])
+        if judged.turned[-1]:
+            failures.review_sensors(changes, self.stages.validator, self.model, index, outcome)
+        now = self.moment(index)
+        for change in [it for it in changes.open if it.due <= index]:
+            if change not in changes.open:
+                continue
+            change.due = index + page_rows(self.settings)
+            if change.kind == "sensor":
+                failures.follow_sensor(changes, change, index, outcome)
+            elif now and change.kind == "operating_point":
+                failures.follow_operating_point(changes, change, now, outcome)
+            elif now:
+                Review(changes, now, outcome).follow(change)
+        if now and judged.began is not None and judged.left is not None:
+            failures.new_operating_point(changes, now, judged.left[..., -1])
+            if (began := judged.began[..., -1]).any():
+                named = changes.blamed()
+                if not outcome.restart:
+                    Review(changes, now, outcome).take(began)
+                if (
+                    outcome.restart
+                    or outcome.look_again
+                    or not np.array_equal(named, changes.blamed())
+                ):
+                    # What is still out once that has been allowed for begins again.
+                    self.stages.excursions.streaks[:, self.known.trusted] = 0
+        self.conclude(outcome)
+        return outcome
+
+    def moment(self, index: int | None = None) -> Moment | None:
+        """At a row that has just been taken; by default, the newest."""
+        if self.model is None or self.weights is None:
+            return None
+        index = self.index if index is None else index
+        live = index - self.ran <= TUNING.longest_gap
+        about = self.settings, self.model, self.weights, self.recent
+        return Moment(*about, index, live, self.conditions, self.known)
+
+    def _refit_is_due(self, model: Model) -> bool:
+        settings, reference = self.settings, self.reference
+        matured = reference.matured(self.index) if settings.growing else []
+        if not matured:
+            return False
+        grown = len(matured) * reference.pages.rows
+        waited = (self.index - self.fitted) * settings.period
+        if (
+            grown >= TUNING.refit_growth * (min(settings.learn, TUNING.first_rows) + reference.seen)
+            or waited >= TUNING.refit_every
+        ):
+            return True
+        values = reference.pages.table(matured[-1:])[1]
+        return model.is_new(settings, values)
 
 
-def _confirmation(settings: Settings) -> int:
-    """A unit that is stopping, or being washed, also gets the time to say so."""
-    if settings.stopped_when or settings.indicators:
-        return RUN_DOWN + 1
-    return min(max(int(ON_DELAY / settings.period), 1), LONGEST_ON_DELAY)
+def _told(findings: tuple[Finding, ...]) -> list[object]:
+    return [(it.change, [(each.sensor, each.episode) for each in it.evidence]) for it in findings]

@@ -1,120 +1,116 @@
-"""What each channel's reference says about that channel alone."""
+"""What the reference says about each channel alone: its range, its habits and its resolution."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from stillwatch_engine.arrays import Floats, Ints, Singles
-from stillwatch_engine.drift.layout import layout_of
-from stillwatch_engine.drift.reference import Reference, thinning
-from stillwatch_engine.drift.screening import learn_habits, while_learning
-from stillwatch_engine.sampling.expression import Expression
-from stillwatch_engine.settings import DAY, Settings
-
-FEWEST_READINGS = 10
-SENSOR_LAGS = (1, 2, 6, 24)
-CONDITION_LAGS = (3, 10, 30, 90)
-WEAR_LAGS = (2, 10, 60, 240)
-CONSTANT_WITHIN = 0.02  # share of its value by which a constant sensor may move
-# Fouling may move a sensor by so many deviations, and along its trend for so long.
-FOULING_DEVIATIONS, LONGEST_CYCLE = 6.0, 56 * DAY
+from stillwatch_engine.arrays import Bools, Floats, Singles
+from stillwatch_engine.drift.tuning import TUNING
+from stillwatch_engine.drift.validation import HABITS, habits_of
+from stillwatch_engine.sampling.stops import indicator_levels
+from stillwatch_engine.settings import Settings
 
 
 @dataclass
 class Profile:
-    rates: Floats  # [channels, 4] of the filters
+    """Channels are the sensors and then the conditions. A figure is NaN without a reference."""
+
     centre: Floats  # [U, channels]
     spread: Floats  # [U, channels] the standard deviation
-    ranges: Floats  # [U, channels, 2] the normal band; NaN without a reference
-    leaps: Floats  # [U, channels] changes from one row to the next that may be glitches
-    waits: Singles  # [U, channels, 2] rows usually missing, and rows until nothing is known
-    trend: Floats  # [U, channels] how fast it moved in all, a second, where there is wear
-    fouling: Floats  # [U, channels] how far wear may move it
+    band: Floats  # [2, U, channels] where it usually lies
+    extremes: Floats  # [2, U, channels]
     resolution: Floats  # [U, S] the least departure that means anything
-    habits: Floats  # [U, S, 5] for screening
-    wear: Floats  # [U, W, 2] each indicator's clean level, and from there to its limit
+    habits: Floats  # [U, S, fields] for validation
+    width: Floats  # [C] of each condition's range over all the units
+    clean: Floats  # [U, W] each wear indicator's clean level,
+    wear_span: Floats  # [U, W] and the way from there to its limit
+
+    @property
+    def varies(self) -> Bools:
+        return self.spread > 0
+
+    @property
+    def share(self) -> Floats:
+        """[U, S] of the rows that have a reading."""
+        share: Floats = self.habits.view(HABITS)["share"][..., 0]
+        return share
+
+    @property
+    def known_range(self) -> Floats:
+        """[2, C] where each condition has been, on any of the twins."""
+        low, high = self.extremes[:, :, self.resolution.shape[1] :]
+        return np.array([np.fmin.reduce(low), np.fmax.reduce(high)])
+
+    def beyond(self, conditions: Floats) -> Floats:
+        """How many of its ranges each of ``conditions`` [U, C, n] is outside its range."""
+        low, high = self.known_range[..., None]
+        beyond: Floats = np.maximum(conditions - high, low - conditions) / self.width[:, None]
+        return beyond.clip(-9, 9)
+
+    def in_ranges(self, conditions: Floats | Singles) -> Singles:
+        """``conditions`` [..., U, C, n] in learned ranges from their middle."""
+        middle = self.centre[:, self.resolution.shape[1] :, None]
+        return ((conditions - middle) / self.width[:, None]).clip(-1e9, 1e9).astype(np.float32)
 
     @classmethod
-    def of(cls, settings: Settings, references: list[Reference]) -> "Profile":
-        units, sensors = len(references), len(settings.sensors)
-        shape = units, layout_of(settings).channels
-        lags = [SENSOR_LAGS] * sensors + [CONDITION_LAGS] * len(settings.conditions)
-        rates = 1 / np.array(lags + [WEAR_LAGS] * len(settings.indicators))
-        rates[sensors:] /= thinning(settings.learn)  # a plant is no faster for being read often
-        profile = cls(
-            rates,
-            np.zeros(shape),
-            np.zeros(shape),
-            np.full((*shape, 2), np.nan),
-            np.full(shape, np.inf),
-            np.ones((*shape, 2), np.float32),
-            np.zeros(shape),
-            np.zeros(shape),
-            np.zeros((units, sensors)),
-            np.tile(while_learning(), (units, sensors, 1)),
-            np.zeros((units, len(settings.indicators), 2)),
+    def of(cls, settings: Settings, values: Singles, counts: Bools) -> Self:
+        """From ``values`` [U, channels, n]. ``counts`` [U, S, n] is where a reading was due."""
+        units, sensors = counts.shape[:2]
+        figures, resolution = (
+            np.full((6, *values.shape[:2]), np.nan),
+            np.full((units, sensors), np.nan),
         )
-        for unit, reference in enumerate(references):
-            learned = reference.stretches.learned()
-            for span, taught in learned.items():
-                index, values = reference.between(*span)
-                for sensor in taught.tolist():
-                    profile.habits[unit, sensor] = learn_habits(values[:, sensor])
-                    profile._measure(settings, unit, sensor, index, values[:, sensor])
-            if learned:
-                index, values = reference.between(min(learned)[0], max(s[1] for s in learned))
-                for channel in range(sensors, shape[1]):
-                    profile._measure(settings, unit, channel, index, values[:, channel])
-            profile._measure_wear(settings, unit)
-        return profile
+        for unit, channel in np.ndindex(values.shape[:2]):
+            seen = values[unit, channel][~np.isnan(values[unit, channel])].astype(float)
+            if len(seen) >= min(TUNING.fewest_readings, settings.learn // 2):
+                lowest, low, middle, high, highest = np.quantile(seen, [0, 0.002, 0.5, 0.998, 1])
+                spread = seen.clip(low, high).std() if high > low else 0
+                figures[:, unit, channel] = middle, spread, low, high, lowest, highest
+                resolution[unit, channel:sensors][:1] = _resolution(seen)
+        centre, extremes = figures[0], figures[4:]
+        habits = [
+            [habits_of(values[u, s][counts[u, s]]) for s in range(sensors)] for u in range(units)
+        ]
+        low, high = (
+            np.fmin.reduce(extremes[0, :, sensors:]),
+            np.fmax.reduce(extremes[1, :, sensors:]),
+        )
+        centre[:, sensors:] = (low + high) / 2  # the same for all twins
+        width = np.where(high > low, high - low, 0.1 * np.abs(high) + 1e-9)
+        clean = _clean_levels(settings, values[..., :: 1 + values.shape[2] // 500])
+        span = np.array([it.limit for it in settings.indicators]) - clean
+        wear = clean, np.where(span == 0, np.nan, span)
+        return cls(
+            centre, figures[1], figures[2:4], extremes, resolution, np.array(habits), width, *wear
+        )
 
-    def only(self, unit: int) -> "Profile":
-        rates, *by_unit = vars(self).values()
-        return Profile(rates, *(array[unit : unit + 1] for array in by_unit))
 
-    def _measure(
-        self, settings: Settings, unit: int, channel: int, index: Ints, readings: Singles
-    ) -> None:
-        seen, place = np.flatnonzero(~np.isnan(readings)), (unit, channel)
-        if len(seen) < FEWEST_READINGS:
-            return
-        values = readings[seen].astype(float)
-        low, self.centre[place], high = np.quantile(values, [0.002, 0.5, 0.998])
-        self.ranges[place] = low, high
-        self.spread[place] = spread = values.clip(low, high).std() if high > low else 0
-        steps = np.abs(np.diff(values))
-        pace = np.mean(steps**2 / np.diff(seen))
-        until_unknown = spread**2 / pace if pace > 0 else 1
-        self.waits[place] = np.quantile(np.diff(seen), 0.9) - 1, max(until_unknown, 1)
-        if channel >= len(settings.sensors):
-            self.leaps[place] = max(10 * (high - low), abs(high)) or np.inf
-            return
-        self.resolution[place] = _resolution(values)
-        if steps.any():
-            self.leaps[place] = 2 * np.quantile(steps[steps > 0], 0.95)
-        if settings.indicators:
-            time = (index[seen] - index[seen].mean()) * settings.period
-            self.trend[place] = trend = abs(time @ (values - values.mean())) / (time @ time)
-            self.fouling[place] = FOULING_DEVIATIONS * spread + trend * LONGEST_CYCLE
+def wear_levels(settings: Settings, values: Floats | Singles) -> Floats:
+    """[U, W, n] the wear indicators, from ``values`` [U, channels, n]."""
+    return indicator_levels(settings, values.swapaxes(1, 2).astype(float)).swapaxes(1, 2)
 
-    def _measure_wear(self, settings: Settings, unit: int) -> None:
-        first = len(settings.sensors) + len(settings.conditions)
-        for number, indicator in enumerate(settings.indicators):
-            ends = self.ranges[unit, first + number]
-            cleanest = ends[np.abs(ends - indicator.limit).argmax()]
-            clean = cleanest if indicator.clean is None else indicator.clean
-            self.wear[unit, number] = clean, indicator.limit - clean
-            # How far the indicator itself has gone is for the wear alert to say.
-            worn = np.isin(settings.sensors, Expression(indicator.expression).names)
-            self.fouling[unit, : len(worn)][worn] *= 1000
+
+def _clean_levels(settings: Settings, values: Singles) -> Floats:
+    """As given, or else the furthest from its limit that each indicator has been."""
+    levels = wear_levels(settings, values)
+    clean = np.full(levels.shape[:2], np.nan)
+    for unit, at in np.ndindex(clean.shape):
+        seen, indicator = levels[unit, at][np.isfinite(levels[unit, at])], settings.indicators[at]
+        if indicator.clean is not None:
+            clean[unit, at] = indicator.clean
+        elif len(seen):
+            ends = np.quantile(seen, [0.02, 0.98])
+            clean[unit, at] = ends[np.abs(ends - indicator.limit).argmax()]
+    return clean
 
 
 def _resolution(values: Floats) -> float:
     levels, counts = np.unique(values, return_counts=True)
     least = max(1e-6 * np.abs(levels).max(), 1e-12)
-    if counts.max() > 0.8 * len(values) and np.count_nonzero(np.diff(values)) >= FEWEST_READINGS:
+    if counts.max() > 0.8 * len(values) and np.count_nonzero(np.diff(values)) >= 10:
         # A rounded sensor that mostly shows one value shows the next after the slightest move.
         return float(max(1.1 * np.diff(levels).min(), least))
     if counts.max() > 0.99 * len(values):
-        return float(max(CONSTANT_WITHIN * abs(levels[counts.argmax()]), least))
+        return float(max(TUNING.constant_within * abs(levels[counts.argmax()]), least))
     return float(least)

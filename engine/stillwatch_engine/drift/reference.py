@@ -1,131 +1,291 @@
-"""The rows that define normal for one unit. Every model is a function of these alone.
+"""What counts as normal for a group. Every model is a function of this alone.
 
-Each sensor learns from its own stretch of rows, so that one can be given a new normal while the
-others keep theirs. A unit also keeps its rows from its twins' stretches, to be compared with them.
+Each sensor has a first stretch, which stays as its anchor. Later pages join after a quarantine,
+less the times that are marked: by an alert, or by an operator.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, Floats, Ints, Singles
-from stillwatch_engine.drift.layout import NEVER
-from stillwatch_engine.drift.screening import LARGEST
-from stillwatch_engine.facts import ReferenceSamples, Stretch
-
-MOST_ROWS = 32_768  # of a longer stretch, evenly spaced pieces are kept
-PIECE = 1024
-
-
-def thinning(learn: int) -> int:
-    """One piece in this many is kept."""
-    return -(-learn // MOST_ROWS)
+from stillwatch_engine.arrays import Bools, Ints, Singles, some
+from stillwatch_engine.drift.pages import Pages
+from stillwatch_engine.drift.stretches import Stretches
+from stillwatch_engine.drift.tuning import TUNING, page_rows
+from stillwatch_engine.errors import Refusal
+from stillwatch_engine.facts import Growth, Mark, ReferenceSamples, Stretch
+from stillwatch_engine.sampling.observations import Observations
+from stillwatch_engine.settings import Settings
 
 
-def survives_thinning(index: Ints, length: int) -> Bools:
-    kept: Bools = index // PIECE % thinning(length) == 0
-    return kept
+@dataclass(frozen=True)
+class Training:
+    """A copy of the reference, for a fit to be made from."""
 
-
-def grouped(first: Ints, last: Ints, chosen: Bools) -> dict[tuple[int, int], Ints]:
-    """The ``chosen`` sensors, by their first and last index."""
-    spans = sorted(set(zip(first[chosen].tolist(), last[chosen].tolist(), strict=True)))
-    return {(a, b): np.flatnonzero(chosen & (first == a) & (last == b)) for a, b in spans}
-
-
-@dataclass
-class Stretches:
-    """For each sensor, the indices of its first and last reference row."""
-
-    first: Ints
-    last: Ints
-    rows: Ints  # active rows seen so far
-    done: Bools
-    rebaseline: Ints  # which of the unit's rebaselines began the stretch
-
-    @classmethod
-    def create(cls, sensors: int) -> "Stretches":
-        never = np.full(sensors, NEVER)
-        rows = np.zeros(sensors, np.int64)
-        return cls(never, never.copy(), rows, np.zeros(sensors, bool), rows.copy())
-
-    @classmethod
-    def of(cls, sensors: Sequence[str], known: Iterable[Stretch]) -> "Stretches":
-        """Of two that are known for one sensor, the later counts."""
-        stretches = cls.create(len(sensors))
-        for it in known:
-            at = sensors.index(it.sensor)
-            stretches.first[at], stretches.last[at] = it.span or (NEVER, NEVER)
-            stretches.rows[at], stretches.done[at] = it.samples, it.complete
-            stretches.rebaseline[at] = it.rebaseline
-        return stretches
-
-    def each(self, unit: str, sensors: Sequence[str], *, replaced: bool) -> Iterator[Stretch]:
-        columns = (array.tolist() for array in vars(self).values())
-        for sensor, first, last, rows, done, rebaseline in zip(sensors, *columns, strict=True):
-            span = (first, last) if rows else None
-            yield Stretch(unit, sensor, span, rows, done, rebaseline, replaced)
-
-    def restart(self, sensors: Bools) -> None:
-        self.first[sensors] = self.last[sensors] = NEVER
-        self.rows[sensors] = 0
-        self.done[sensors] = False
-
-    def extend(self, sensors: Bools, index: Ints) -> None:
-        if len(index):
-            self.first[sensors & (self.rows == 0)] = index[0]
-            self.last[sensors] = index[-1]
-            self.rows[sensors] += len(index)
-
-    def learned(self) -> dict[tuple[int, int], Ints]:
-        return grouped(self.first, self.last, self.done)
-
-    def spans(self) -> set[tuple[int, int]]:
-        return set(zip(self.first.tolist(), self.last.tolist(), strict=True))
+    index: Ints  # [n]
+    values: Singles  # [U, S + C, n] less any standing change; NaN where they do not count
+    counts: Bools  # [U, S, n] where a reading would count
+    first: Bools  # [U, S, n] within the sensor's first stretch
+    unvetted: Bools  # [n] neither watched nor vouched for, so it may hold upsets
 
 
 @dataclass
 class Reference:
-    stretches: Stretches
-    index: Ints  # [capacity]
-    values: Singles  # [capacity, channels] sensors (NaN unless fresh), conditions, indicators
-    size: int = 0
-    undo: list[Stretches] = field(default_factory=list)  # as before the last rebaseline
+    stretches: list[Stretches]  # by unit
+    undo: list[Stretches | None]  # as before the unit's last rebaseline
+    pages: Pages
+    marks: list[Mark] = field(default_factory=list)
+    admitted: int = 0  # pages from this index on are in quarantine
+    seen: int = 0  # rows of the pages that have left it
 
     @classmethod
-    def create(cls, sensors: int, channels: int) -> "Reference":
-        nothing = np.zeros((0, channels), np.float32)
-        return cls(Stretches.create(sensors), np.zeros(0, np.int64), nothing)
+    def create(cls, settings: Settings, known: Sequence[Stretch] = ()) -> Self:
+        """With any stretches that are known, but not yet their samples: see `restore`."""
+        stretches, undo = [], list[Stretches | None]()
+        for unit in settings.units:
+            current = [it for it in known if it.unit == unit and not it.replaced]
+            replaced = [it for it in known if it.unit == unit and it.replaced]
+            stretches.append(Stretches.of(settings.sensors, current))
+            undo.append(Stretches.of(settings.sensors, current + replaced) if replaced else None)
+        channels = len(settings.sensors) + len(settings.conditions)
+        return cls(stretches, undo, Pages(page_rows(settings), len(settings.units), channels))
 
-    def add(self, samples: ReferenceSamples, indicators: Floats, kept: Bools) -> None:
-        """Only a fresh reading that is not suspect counts, and only a row with a fresh one."""
+    def restore(self, settings: Settings, samples: ReferenceSamples, growth: Growth) -> None:
+        edges = np.ravel([(first, last + 1) for first, last in sorted(growth.pages)])
+        kept = edges.searchsorted(samples.index, "right") % 2 == 1
+        for (first, last), length in self._lengths(settings).items():
+            kept |= (
+                (samples.index >= first)
+                & (samples.index <= last)
+                & self._sampled(samples.index, length)
+            )
+        self._write(settings, samples, kept)
+
+    def each_stretch(self, settings: Settings) -> Iterator[Stretch]:
+        for unit, current, older in zip(settings.units, self.stretches, self.undo, strict=True):
+            yield from current.each(unit, settings.sensors, replaced=False)
+            if older:
+                yield from older.each(unit, settings.sensors, replaced=True)
+
+    def spans(self) -> tuple[tuple[int, int], ...]:
+        """Of the pages that are kept. Neighbours share one."""
+        kept, rows = self.pages.kept, self.pages.rows
+        firsts = sorted(it for it in kept if it - 1 not in kept)
+        lasts = sorted(it for it in kept if it + 1 not in kept)
+        return tuple((a * rows, (b + 1) * rows - 1) for a, b in zip(firsts, lasts, strict=True))
+
+    @property
+    def done(self) -> Bools:
+        """[U, S]"""
+        return np.array([it.done for it in self.stretches])
+
+    def rows_to_learn(self, settings: Settings) -> int:
+        """No stretch is complete in fewer."""
+        furthest = max(int(it.rows[~it.done].max(initial=0)) for it in self.stretches)
+        return max(settings.learn - furthest, 1)
+
+    def begin(self, settings: Settings, rows: Observations, unheard: Bools) -> int:
+        """How many of ``rows`` can be taken before a stretch is complete or must be begun.
+
+        A sensor that was ``unheard`` [U, S] in its stretch begins another at its first reading.
+        """
+        count = len(rows)
+        for unit, stretches in enumerate(self.stretches):
+            if (waiting := unheard[unit] & stretches.done).any():
+                heard = rows.fresh[:, unit] & rows.active[:, unit, None] & waiting
+                stretches.restart(heard[0])
+                later = np.flatnonzero(heard[:, ~heard[0]].any(axis=1))
+                count = min(count, *later[:1].tolist(), count)
+            if not stretches.done.all():
+                left = max(settings.learn - stretches.rows[~stretches.done].max(), 1)
+                count = min(count, int(np.searchsorted(rows.active[:, unit].cumsum(), left)) + 1)
+        return count
+
+    def record(self, settings: Settings, rows: Observations) -> list[ReferenceSamples]:
+        """Keep the rows that are or may become normal, and return them."""
+        learning = ~self.done.all(axis=1)
+        wanted, sampled = (
+            (rows.active & learning).any(axis=1),
+            self._sampled(rows.index, settings.learn),
+        )
+        for unit in np.flatnonzero(learning):
+            stretches = self.stretches[unit]
+            stretches.extend(~stretches.done, rows.index[rows.active[:, unit]])
+        return self._keep(settings, rows, wanted | (sampled & settings.growing), sampled)
+
+    def finish(self, settings: Settings) -> bool:
+        """Close the stretches that are long enough. True if there were any."""
+        finished = False
+        for stretches in self.stretches:
+            complete = ~stretches.done & (stretches.rows >= settings.learn)
+            stretches.done |= complete
+            finished |= bool(complete.any())
+        return finished
+
+    def matured(self, index: int) -> list[int]:
+        """The pages whose quarantine is over at ``index``, and that have yet to be admitted."""
+        rows, anchors = self.pages.rows, self._anchored(whole=True)
+        end = index // rows - TUNING.quarantine
+        return sorted(
+            it for it in self.pages.kept if self.admitted // rows <= it < end and it not in anchors
+        )
+
+    def admit(self, settings: Settings, index: int) -> None:
+        """End the quarantine of the pages that have served it, and keep to the budget."""
+        rows = self.pages.rows
+        self.seen += len(self.matured(index)) * rows
+        self.admitted = max(self.admitted, (index // rows - TUNING.quarantine) * rows)
+        most = TUNING.grown_values // (self.pages.units * self.pages.channels)
+        budget, anchors = max(min(TUNING.grown_rows, most) // rows, 2), self._anchored()
+        grown = sorted(
+            it for it in self.pages.kept if it * rows < self.admitted and it not in anchors
+        )
+        vouched = {
+            it
+            for it in grown
+            for mark in self.marks
+            if _vouches(mark) and mark.first // rows <= it <= mark.last // rows
+        }
+        recent = max(round(budget * TUNING.recent_share), 1)
+        self.pages.condense(grown[:-recent], budget - recent, vouched)
+        kept = np.array(sorted(self.pages.kept)) * rows
+        self.marks = [
+            mark
+            for mark in self.marks
+            if mark.source not in ("alert", "standing")
+            or mark.last >= self.admitted
+            or ((kept <= mark.last) & (kept + rows > mark.first)).any()
+        ]
+
+    def add(self, settings: Settings, history: Observations) -> list[ReferenceSamples]:
+        """Keep stored rows, which a mark or a stretch is about to make normal."""
+        every = np.ones(len(history), bool)
+        return self._keep(settings, history, every, self._sampled(history.index, len(history)))
+
+    def relearn(
+        self, settings: Settings, unit: int, sensors: Bools, history: Observations | None, now: int
+    ) -> list[ReferenceSamples]:
+        stretches, name = self.stretches[unit], settings.units[unit]
+        if history is not None:
+            history = history[history.active[:, unit]][-settings.learn :]
+            found = int(history.fresh[:, unit, sensors].any(axis=1).sum())
+            needed = max(settings.learn // 10, min(settings.learn, 100))
+            if len(history) < needed or found < TUNING.fewest_readings:
+                raise Refusal(
+                    f"that time holds {found} running samples of {name}, "
+                    f"and a reference needs at least {needed}"
+                )
+        self.undo[unit] = deepcopy(stretches)
+        stretches.restart(sensors)
+        stretches.rebaseline[sensors] = number = stretches.rebaseline.max() + 1
+        if history is None:
+            return []
+        stretches.extend(sensors, history.index)
+        stretches.done[sensors] = True
+        first, last = history.index[[0, -1]].tolist()
+        for sensor in [None] if sensors.all() else np.array(settings.sensors)[sensors].tolist():
+            self.marks += [  # what came after that time was judged by another normal
+                Mark(name, sensor, first, last, "rebaseline", True, change=str(number)),
+                Mark(name, sensor, last + 1, now, "rebaseline", False, change=str(number)),
+            ]
+        return self.add(settings, history)
+
+    def unlearn(self, settings: Settings, unit: int) -> Bools | None:
+        """Go back to before the last `relearn`. Returns the sensors that this changes."""
+        newer, older = self.stretches[unit], self.undo[unit]
+        if older is None:
+            return None
+        self.stretches[unit], self.undo[unit] = older, None
+        undone = settings.units[unit], "rebaseline", str(newer.rebaseline.max())
+        self.marks = [it for it in self.marks if (it.unit, it.source, it.change) != undone]
+        changed: Bools = newer.rebaseline != older.rebaseline
+        return changed
+
+    def training(self, settings: Settings, open_marks: Sequence[Mark]) -> Training:
+        """``open_marks`` are those of the changes that are not over."""
+        index, values = self.pages.table(sorted(self.pages.kept))
+        first = np.array([it.holds(index) for it in self.stretches])
+        begun = np.array([(index >= it.first[:, None]) & it.done[:, None] for it in self.stretches])
+        counts = begun & (first.any(axis=0) | ((index < self.admitted) & settings.growing))
+        offsets, unvetted = np.zeros(counts.shape, np.float32), some(first, axis=(0, 1))
+        for mark in sorted(
+            [*self.marks, *open_marks], key=lambda it: it.source not in ("alert", "standing")
+        ):
+            unit, rows = (
+                settings.units.index(mark.unit),
+                slice(*index.searchsorted([mark.first, mark.last + 1])),
+            )
+            sensor = slice(None) if mark.sensor is None else settings.sensors.index(mark.sensor)
+            if mark.source == "standing" or (mark.source == "rebaseline" and mark.normal):
+                offsets[unit, sensor, rows] = mark.offset
+            if _vouches(mark) or not mark.normal:
+                counts[unit, sensor, rows] = mark.normal & self.done[unit, sensor, None]
+                unvetted[rows] &= not mark.normal or mark.source == "rebaseline"
+        sensors = len(settings.sensors)
+        values[:, :sensors] = np.where(counts, values[:, :sensors] - offsets, np.nan)
+        live = some(~np.isnan(values[:, :sensors]), axis=1)
+        values[:, sensors:] = np.where(live[:, None], values[:, sensors:], np.nan)
+        arrays = index, values, counts & live[:, None], first, unvetted
+        return Training(*(it.compress(live.any(axis=0), axis=-1) for it in arrays))
+
+    def _lengths(self, settings: Settings) -> dict[tuple[int, int], int]:
+        """For each stretch's span, the samples that it has, or will have once it is complete."""
+        return {
+            (first, last): rows if done else settings.learn
+            for it in (*self.stretches, *self.undo)
+            if it
+            for first, last, rows, done in zip(
+                *(a.tolist() for a in (it.first, it.last, it.rows, it.done)), strict=True
+            )
+        }
+
+    def _anchored(self, *, whole: bool = False) -> set[int]:
+        """The pages that a stretch reaches into, or with ``whole`` those that it fills."""
+        rows = self.pages.rows
+        spans = {
+            span
+            for it in (*self.stretches, *self.undo)
+            if it
+            for span in zip(it.first.tolist(), it.last.tolist(), strict=True)
+        }
+        return {
+            it
+            for it in self.pages.kept
+            for first, last in spans
+            if first // rows <= it <= last // rows - whole
+        }
+
+    def _sampled(self, index: Ints, length: int) -> Bools:
+        sampled: Bools = index // self.pages.rows % -(-length // TUNING.first_rows) == 0
+        return sampled
+
+    def _keep(
+        self, settings: Settings, rows: Observations, stored: Bools, held: Bools
+    ) -> list[ReferenceSamples]:
+        """Rows that are ``stored`` are returned, and those of them that are ``held`` stay here."""
+        recorded = []
+        for unit, name in enumerate(settings.units):
+            if (its := stored & rows.active[:, unit]).any():
+                fresh = rows.fresh[its, unit]
+                parts = (
+                    rows.sensors[its, unit],
+                    fresh,
+                    np.zeros_like(fresh),
+                    rows.conditions[its, unit],
+                )
+                recorded.append(ReferenceSamples(name, rows.index[its], *parts))
+                self._write(settings, recorded[-1], held[its])
+        return recorded
+
+    def _write(self, settings: Settings, samples: ReferenceSamples, kept: Bools) -> None:
         usable = np.where(samples.fresh & ~samples.suspect, samples.sensors, np.nan)
         kept = kept & samples.fresh.any(axis=1)
-        index, values = (
-            samples.index[kept],
-            np.hstack([usable, samples.conditions, indicators])[kept],
-        )
-        end = self.size + len(index)
-        if end > len(self.index):
-            spare = -end % PIECE + end - len(self.index)
-            self.index = np.pad(self.index, (0, spare))
-            self.values = np.pad(self.values, ((0, spare), (0, 0)))
-        self.index[self.size : end] = index
-        self.values[self.size : end] = np.where(np.abs(values) <= LARGEST, values, np.nan)
-        self.size = end
+        values = np.hstack([usable, samples.conditions])[kept]
+        self.pages.write(settings.units.index(samples.unit), samples.index[kept], values)
 
-    def tidy(self, spans: set[tuple[int, int]]) -> None:
-        """Sort the rows, and keep those within ``spans``. Of two with one index, the newer wins."""
-        index, newest = np.unique(self.index[: self.size][::-1], return_index=True)
-        kept = np.any([(index >= first) & (index <= last) for first, last in spans], axis=0)
-        self.index, self.values = index[kept], self.values[self.size - 1 - newest[kept]]
-        self.size = len(self.index)
 
-    def between(self, first: int, last: int) -> tuple[Ints, Singles]:
-        """A copy of tidy rows, without the readings that a sensor gave before its own stretch."""
-        kept = (self.index >= first) & (self.index <= last)
-        index, values = self.index[kept], self.values[kept]
-        outdated = (index[:, None] < self.stretches.first) | ~self.stretches.done
-        values[:, : outdated.shape[1]][outdated] = np.nan
-        return index, values
+def _vouches(mark: Mark) -> bool:
+    return mark.normal and mark.source != "standing"

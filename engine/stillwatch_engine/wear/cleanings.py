@@ -14,7 +14,7 @@ from stillwatch_engine.wear.history import AGE, START, medians, robust_sd
 
 SIDE = 6  # rows on each side of a step
 RUNNING_DROP = 0.3
-_STOPPED_DROP = 0.1  # a stop makes a cleaning likely, so a partial one counts too
+STOPPED_DROP = 0.1  # a stop makes a cleaning likely, so a partial one counts too
 _SURE_DROP = 0.6
 _DEVIATIONS = 5.0
 _SHORTEST_STOP = 600.0
@@ -67,7 +67,7 @@ def least_drop(level: Floats) -> float:
     """The smallest step that noise does not make."""
     if len(level) < 6 * SIDE:
         return RUNNING_DROP
-    return max(_STOPPED_DROP, _DEVIATIONS * robust_sd(drops(level)))
+    return max(STOPPED_DROP, _DEVIATIONS * robust_sd(drops(level)))
 
 
 def find_steps(rows: Floats, level: Floats, lowest: float) -> list[float]:

@@ -11,6 +11,7 @@ from stillwatch.store import cache, names, outbox, readings
 from stillwatch.store.database import FILE_NAME, own, transaction
 from stillwatch.store.lock import is_owned
 from stillwatch.store.schema import FORMAT_VERSION
+from stillwatch_engine.drift import describe
 from support import kept_store
 from support.site import Site, execute
 
@@ -25,7 +26,7 @@ def config(tmp_path):
 def test_a_kept_store_of_every_format_opens_whole_and_goes_on(tmp_path, version):
     with Site(kept_store.unpack(tmp_path, version)) as site:
         monitor = site.monitor
-        assert monitor.detector.describe(0).learned
+        assert describe(monitor.detector, 0).learned
         assert monitor.clock == kept_store.CLOCK
         assert monitor.windows.comparisons()
         assert monitor.trackers["dp"].describe().units["a"].life
@@ -73,10 +74,10 @@ def test_a_newer_or_damaged_store_is_refused_untouched(config, harm, message):
 
 def test_a_damaged_cache_is_only_rebuilt(config):
     with Site(config) as site:
-        before = site.monitor.detector.describe(1)
+        before = describe(site.monitor.detector, 1)
     execute(config.state_dir, "UPDATE cache SET state = substr(state, 1, 5000)")
     with Site(config) as site:
-        assert (site.monitor.detector.describe(1), site.firing()) == (before, [("drift", "b")])
+        assert (describe(site.monitor.detector, 1), site.firing()) == (before, [("drift", "b")])
 
 
 def test_a_monitor_over_the_size_of_one_value_is_cached_in_parts(config, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from stillwatch.demo.plant import row
 from stillwatch.service import recall
 from stillwatch.store import cache, retention
+from stillwatch_engine.drift import describe
 from support import stills
 from support.daemon import START
 from support.site import Site, config_in, execute
@@ -69,9 +70,9 @@ def test_operators_verdicts_are_facts(tmp_path):
     for place in first, second:
         with Site(config_in(place, stills.groups(), learn="3d")) as site:
             monitor = site.monitor
-            views = [monitor.detector.describe(unit) for unit in (0, 1)]
+            views = [describe(monitor.detector, unit) for unit in (0, 1)]
             assert all(site.command("rebaseline", target=it, undo=True).done for it in PLANT.units)
-            views += [monitor.detector.describe(unit) for unit in (0, 1)]
+            views += [describe(monitor.detector, unit) for unit in (0, 1)]
             history = [log.rows.tolist() for log in monitor.trackers["fouling"].logs]
             seen.append((views, history, monitor.paused, monitor.trackers["fouling"].marks))
             assert [it for it in site.firing() if it[0] != "wear"] == []

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from stillwatch.demo.plant import CONDITIONS, SENSORS, row
+from stillwatch_engine.drift import describe
 from support import stills
 from support.daemon import START, stillwatch
 from support.site import Site, config_in, execute
@@ -74,7 +75,7 @@ def test_what_changes_no_name_relearns_nothing_and_ends_no_alert(site, folder, s
     site.reload(config_in(folder, same))
     assert site.journal("config")[-1]["notes"] == []
     assert site.journal("alert") == told
-    assert all(site.monitor.detector.describe(unit).learned for unit in (0, 1))
+    assert all(describe(site.monitor.detector, unit).learned for unit in (0, 1))
     assert {it.against for it in site.monitor.windows.comparisons()} > {"past"}
 
 
@@ -85,7 +86,7 @@ def test_what_is_new_learns_while_the_rest_is_watched(site, folder):
         "To be learned: c, of which the store has nothing yet",
     ]
     site.feed(PLANT, LATER[: row(2.5)])
-    states = [it.state for it in site.monitor.detector.describe(0).sensors]
+    states = [it.state for it in describe(site.monitor.detector, 0).sensors]
     assert states == ["learning"] + ["watched"] * 5
     assert ("sensor", "column-1") in site.firing()
     assert site.monitor.windows.comparisons()[0].sensors == SENSORS
@@ -171,16 +172,16 @@ def test_a_shelf_follows_a_rename(site, folder):
 
 
 def test_a_late_rename_keeps_the_new_names_reference_for_undo(site, folder):
-    before = site.monitor.detector.describe(1)
+    before = describe(site.monitor.detector, 1)
     site.reload(config_in(folder, groups(units=UNITS)))
     site.feed(PLANT, LATER, {"column-2": "colum-2"})
-    own = site.monitor.detector.describe(1)
+    own = describe(site.monitor.detector, 1)
     assert site.command("rename", name="column-2", new_name="colum-2").done
-    assert [it.low for it in site.monitor.detector.describe(1).sensors] == [
+    assert [it.low for it in describe(site.monitor.detector, 1).sensors] == [
         it.low for it in before.sensors
     ]
     assert site.command("rebaseline", target="colum-2", undo=True).done
-    assert site.monitor.detector.describe(1) == own
+    assert describe(site.monitor.detector, 1) == own
 
 
 @pytest.mark.parametrize(
@@ -195,16 +196,16 @@ def test_a_late_rename_keeps_the_new_names_reference_for_undo(site, folder):
 def test_forget_deletes_only_what_has_left_the_config(site, folder, mistake, name, emptied):
     refused = site.command("forget", name=name)
     assert not refused.done and "is in the config" in refused.lines[0]
-    kept = site.monitor.detector.describe(0).sensors[0]
+    kept = describe(site.monitor.detector, 0).sensors[0]
     site.reload(config_in(folder, MISTAKES[mistake][0]))
     assert f"did you mean {name!r}" in site.command("forget", name=f"{name}x").lines[0]
     assert site.command("forget", name=name).lines[0].startswith("Deleted")
     assert [site.count(table) for table in emptied] == [0] * len(emptied)
     site.reload(config_in(folder, groups()))
-    states = [[it.state for it in site.monitor.detector.describe(u).sensors] for u in (0, 1)]
+    states = [[it.state for it in describe(site.monitor.detector, u).sensors] for u in (0, 1)]
     forgotten = {"stills": 10, "column-2": 5, "t_out": 2, "fouling": 0}[name]
     assert [*states[0], *states[1]].count("watched") == 10 - forgotten
-    assert forgotten == 10 or site.monitor.detector.describe(0).sensors[0].low == kept.low
+    assert forgotten == 10 or describe(site.monitor.detector, 0).sensors[0].low == kept.low
 
 
 def written(folder, groups, **keys):
@@ -233,7 +234,7 @@ def test_check_says_it_beforehand_and_the_commands_need_no_daemon(folder):
 def test_what_is_forgotten_without_a_daemon_does_not_live_on_in_the_cache(folder):
     stillwatch("forget", "stills", "-c", written(folder, MISTAKES["other group"][0]))
     with Site(config_in(folder, groups())) as site:
-        assert (site.monitor.detector.describe(0).progress, site.firing()) == (0, [])
+        assert (describe(site.monitor.detector, 0).progress, site.firing()) == (0, [])
 
 
 def test_an_import_touches_no_other_group(folder, tmp_path):
