@@ -8,24 +8,28 @@ import sys
 import time
 from pathlib import Path
 
-from alert_parts import faults, labelled, recordings, simulated
+from alert_parts import faults, labelled, long_recordings, recordings, simulated, tray, width
 from alert_parts.product import Product
 from alert_parts.report import PRODUCT, Method, Run
 
 SECTIONS = {
+    "tray": tray.tray,
+    "long": long_recordings.long_recordings,
     "twins": simulated.healthy,
     "fouling": simulated.fouling,
+    "creep": simulated.creep,
     "faults": faults.faults,
     "tep": labelled.tep,
     "skab": labelled.skab,
     "plants": recordings.recordings,
+    "width": width.width,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
-    option("--data", type=Path, required=True, help="the folder with tep/, skab/ and plants/")
+    option("--data", type=Path, required=True, help="the folder with long/, plants/, skab/, tep/")
     option("--only", default=",".join(SECTIONS), help="some of %(default)s")
     option("--simulators", default=",".join(simulated.SIMULATORS), help="some of %(default)s")
     option("--peers", help="some of the peers, by how their names begin, such as VAR,PCA")
@@ -39,7 +43,7 @@ def main() -> None:
     sections, simulators = args.only.split(","), tuple(args.simulators.split(","))
     if unknown := {*sections} - {*SECTIONS} | {*simulators} - {*simulated.SIMULATORS}:
         parser.error(f"{min(unknown)!r} is not known; see --help")
-    for folder in {"tep", "skab", "plants"}.intersection(sections):
+    for folder in {"long", "tep", "skab", "plants"}.intersection(sections):
         if not (args.data / folder).is_dir():
             parser.error(f"{args.data} has no folder {folder}")
 

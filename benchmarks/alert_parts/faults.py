@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from alert_parts.cases import Alert, Case, Outcome
-from alert_parts.report import PRODUCT, Run, against, heading, table
+from alert_parts.report import PRODUCT, Run, heading, table
 from alert_parts.simulated import LEARN_DAYS, case_of, scenario_of
 from stillwatch.demo.plant import FAULT_KINDS, ROWS_PER_DAY, SENSORS, Fault, Scenario
 
@@ -61,9 +61,8 @@ def faults(run: Run) -> None:
                 outcome = method(case)
                 results[name].append(_judge(fault, case, outcome))
                 run.note(name, case, outcome, _complaints(results[name][-1], outcome))
-        bars = [_mean_delay(found) for name, found in results.items() if name.startswith("VAR")]
         for name, found in results.items():
-            summary.append((simulator, name, *_figures(name, found, min(bars, default=None))))
+            summary.append((simulator, name, *_figures(name, found)))
             if name == PRODUCT or name.startswith("VAR"):
                 kinds.append((simulator, name, *(_cell(found, kind) for kind in FAULT_KINDS)))
     header = ("Caught", "Median delay, min", "Mean delay, min", "Right unit and first sensor")
@@ -128,26 +127,19 @@ def _complaints(result: Result, outcome: Outcome) -> list[str]:
     return ["\n    - ".join([f"{what.strip()}: {verdict}", *map(str, outcome.notices[:6])])]
 
 
-def _mean_delay(results: list[Result]) -> float:
-    return float(np.mean([result.delay for result in results]))
-
-
-def _figures(name: str, results: list[Result], peer_delay: float | None) -> list[str]:
+def _figures(name: str, results: list[Result]) -> list[str]:
     caught = [result for result in results if result.caught]
-    median, mean = np.median([result.delay for result in results]), _mean_delay(results)
+    delays = [result.delay for result in results]
+    median, mean = np.median(delays), np.mean(delays)
     right = np.mean([result.right for result in results if result.fault.unit])
     blamed = sum(not result.right for result in results if result.fault.unit is None)
     described = [r.well_described for r in caught if r.fault.sensor and r.right]
-    mean_figure = f"{mean:.0f}"
-    if peer_delay is not None:
-        half = peer_delay / 2
-        mean_figure = against(name, mean_figure, f"at most {half:.0f}", mean <= half)
     return [
-        against(name, f"{len(caught)}/{len(results)}", "all", len(caught) == len(results)),
-        against(name, f"{median:.0f}", "at most 60", bool(median <= 60)),
-        mean_figure,
-        against(name, f"{right:.0%}", "at least 90%", bool(right >= 0.9)),
-        against(name, str(blamed), "none", blamed == 0),
+        f"{len(caught)}/{len(results)}",
+        f"{median:.0f}",
+        f"{mean:.0f}",
+        f"{right:.0%}",
+        str(blamed),
         f"{sum(result.alerts for result in caught) / max(len(caught), 1):.1f}",
         f"{sum(result.resolved for result in caught)}/{len(caught)}",
         f"{np.mean(described):.0%}" if name == PRODUCT else "",

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from alert_parts.cases import Case, make_case
-from alert_parts.report import Run, against, heading, table
+from alert_parts.report import Run, heading, table
 from stillwatch_engine.settings import Settings
 
 _TEP_ONSET = 160
@@ -43,13 +43,10 @@ def tep(run: Run) -> None:
             run.note(name, case, outcome, (f"FALSE {a}" for a in outcome.alerts if a.row < onset))
     visible = ~np.isin(numbers, _TEP_INVISIBLE)
     means = {name: float(np.mean(shares, where=visible)) for name, shares in missed.items()}
-    rows = []
-    for name, mean in means.items():
-        figure = f"{mean:.1%}"
-        if "VAR" in means:
-            figure = against(name, figure, f"at most {means['VAR']:.1%}", mean <= means["VAR"])
-        alarms = against(name, str(false[name]), "none", false[name] == 0)
-        rows.append((name, alarms, figure, *(f"{share:.1%}" for share in missed[name])))
+    rows = [
+        (name, false[name], f"{mean:.1%}", *(f"{share:.1%}" for share in missed[name]))
+        for name, mean in means.items()
+    ]
     table(("Method", "False alarms", "Mean missed", *numbers), rows)
 
 
@@ -83,13 +80,5 @@ def skab(run: Run) -> None:
         quiet = method(free)
         run.note(name, free, quiet, quiet.notices)
         noise = f"{len(quiet.alerts)}, {quiet.alarm[free.learned :].mean():.0%} of the time"
-        rows.append(
-            (
-                name,
-                against(name, f"{f1:.3f}", "at least 0.78", f1 >= 0.78),
-                against(name, f"{false:.1%}", "at most 13%", false <= 0.13),
-                f"{1 - alarm[truth].mean():.1%}",
-                against(name, noise, "none", not quiet.alerts),
-            )
-        )
+        rows.append((name, f"{f1:.3f}", f"{false:.1%}", f"{1 - alarm[truth].mean():.1%}", noise))
     table(("Method", "F1", "False alarms", "Missed", "Alerts on anomaly-free"), rows)

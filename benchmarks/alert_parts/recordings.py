@@ -9,8 +9,10 @@ import polars as pl
 import polars.selectors as cs
 from numpy.lib.stride_tricks import sliding_window_view
 
+from alert_parts import quiet
 from alert_parts.cases import Case, Outcome, by_kind, make_case
-from alert_parts.report import PRODUCT, Run, against, heading, table
+from alert_parts.quiet import Quiet
+from alert_parts.report import PRODUCT, Run, heading, table
 from stillwatch_engine.settings import Settings
 
 _SHIFT = 6
@@ -19,7 +21,7 @@ _WITHIN = 30
 
 def recordings(run: Run) -> None:
     heading(
-        "Real recordings",
+        "Short recordings",
         f"The first half is learned. Then {_SHIFT} sd are added to one live sensor at a time, "
         f"which must be named within {_WITHIN} samples. A sensor that an alert already names is "
         "left out.",
@@ -28,15 +30,14 @@ def recordings(run: Run) -> None:
     for case in _cases(run.data / "plants"):
         for name, method in (run.methods if case.settings.units[1:] else run.lone_methods).items():
             outcome = method(case)
-            share = outcome.alarm[case.learned :].mean()
             shifts = _shifts(run, case, outcome) if name == PRODUCT else ""
             alerts = by_kind(outcome.alerts) or len(outcome.alerts)
-            rows.append((case.name, name, alerts, f"{share:.0%}", shifts))
+            rows.append((case.name, name, alerts, *Quiet.of(case, outcome).cells[1:], shifts))
             if name == PRODUCT:
                 shown = outcome.notices if run.verbose else outcome.alerts
                 listed += [f"- {case.name}, {alert}" for alert in shown]
                 run.draw(case, outcome)
-    table(("Recording", "Method", "Alerts", "Time in alarm", "Shifts named"), rows)
+    table(("Recording", "Method", "Alerts", *quiet.HEADER[1:], "Shifts named"), rows)
     print(*listed, sep="\n")
 
 
@@ -91,7 +92,7 @@ def _shifts(run: Run, case: Case, unshifted: Outcome) -> str:
         if not hits[-1]:
             late = (str(alert) for alert in outcome.notices if alert.end > start)
             run.note(PRODUCT, trial, outcome, ["\n    - ".join([f"NOT NAMED from {start}", *late])])
-    return against(PRODUCT, f"{sum(hits)}/{len(hits)}", "all", all(hits))
+    return f"{sum(hits)}/{len(hits)}"
 
 
 def _named(outcome: Outcome, unit: str, sensor: str, start: int, standing: bool) -> bool:

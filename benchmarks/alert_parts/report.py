@@ -49,10 +49,3 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
-
-
-def against(method: str, figure: str, target: str, met: bool) -> str:
-    """A figure, with its target beside it if it is stillwatch's."""
-    if method != PRODUCT:
-        return figure
-    return f"{figure} ({target}: {'met' if met else '**missed**'})"

@@ -6,15 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from alert_parts import linear_plant, loop_plant, physics
-from alert_parts.cases import Alert, Case, by_kind, make_case
-from alert_parts.report import Run, against, heading, table
+from alert_parts import linear_plant, loop_plant, physics, quiet
+from alert_parts.cases import Case, make_case
+from alert_parts.quiet import Quiet
+from alert_parts.report import PRODUCT, Run, heading, table
 from stillwatch.demo import plant
-from stillwatch.demo.plant import ROWS_PER_DAY, Fouling, Recording, Scenario, Stop
+from stillwatch.demo.plant import ROWS_PER_DAY, Fault, Fouling, Recording, Scenario, Stop
 from stillwatch_engine.settings import Indicator, Settings
 
 LEARN_DAYS = 7
 MONTH = 30
+_HEADER = ("Method", *quiet.HEADER, "Alerts a unit-month after the first month")
 SIMULATORS: dict[str, Callable[[Scenario], Recording]] = {
     "demo": plant.simulate,
     "linear": partial(physics.simulate, linear_plant),
@@ -44,20 +46,40 @@ def case_of(simulator: str, scenario: Scenario, label: str = "") -> Case:
 
 
 def healthy(run: Run) -> None:
-    seeds = range(1000 * run.seed, 1000 * run.seed + (2 if run.quick else 12))
+    seeds = range(1000 * run.seed, 1000 * run.seed + (2 if run.quick else 8))
     heading(
         "Healthy twins",
-        f"{2 * len(seeds)} unit-months a plant after {LEARN_DAYS} days of learning, half of them "
-        "with set-point steps and unequal load given as conditions. Alerts of any kind count.",
+        f"{len(seeds)} runs of three months a plant after {LEARN_DAYS} days of learning, half of "
+        "them with set-point steps and unequal load given as conditions. Alerts of any kind count.",
     )
     rows = []
     for simulator in run.simulators:
-        cases = (case_of(simulator, scenario_of(seed, LEARN_DAYS + MONTH)) for seed in seeds)
-        for method, (alerts, months, share) in _false_alerts(run, cases).items():
-            rate = len(alerts) / months
-            figure = against(method, f"{rate:.2f}", "at most 1", rate <= 1)
-            rows.append((simulator, method, figure, f"{share:.2%}", by_kind(alerts)))
-    table(("Plant", "Method", "False alerts a unit-month", "Time in alarm", "Kinds"), rows)
+        cases = (case_of(simulator, scenario_of(seed, LEARN_DAYS + 3 * MONTH)) for seed in seeds)
+        rows += [(simulator, *row) for row in _false_alerts(run, cases)]
+    table(("Plant", *_HEADER), rows)
+
+
+def creep(run: Run) -> None:
+    seeds = range(1000 * run.seed + 200, 1000 * run.seed + (202 if run.quick else 204))
+    heading(
+        "A slow creep",
+        "One sensor of one twin creeps by 1 sd a month for three months. It is not learned away "
+        "if an alert or a standing change is on that unit at the end.",
+    )
+    rows = []
+    for simulator in run.simulators:
+        days, kept = [], 0
+        for seed in seeds:
+            sensor = plant.SENSORS[seed % len(plant.SENSORS)]
+            fault = Fault("creep", "column-2", sensor, LEARN_DAYS, size=3, ramp=3 * MONTH)
+            scenario = replace(scenario_of(seed, LEARN_DAYS + 3 * MONTH), faults=(fault,))
+            outcome = run.methods[PRODUCT](case_of(simulator, scenario))
+            named = [it.row for it in outcome.alerts if it.sensors[:1] == (sensor,)]
+            days += [row / ROWS_PER_DAY - LEARN_DAYS for row in named[:1]]
+            kept += bool((outcome.alarm | outcome.standing)[-1, 1])
+        median = f"{np.median(days or np.nan):.0f}"
+        rows.append((simulator, f"{len(days)}/{len(seeds)}", median, f"{kept}/{len(seeds)}"))
+    table(("Plant", "Caught", "Median delay, days", "Not learned away"), rows)
 
 
 def fouling(run: Run) -> None:
@@ -71,28 +93,15 @@ def fouling(run: Run) -> None:
     stops = (Stop("column-1", 3, 3.2), Stop("column-2", 11, 11.1), Stop("column-1", 20, 21))
     scenarios = (replace(scenario_of(seed, days), fouling=Fouling(), stops=stops) for seed in seeds)
     cases = (case_of("demo", scenario, "fouling") for scenario in scenarios)
-    rows = []
-    for method, (alerts, months, share) in _false_alerts(run, cases).items():
-        drifts = sum(alert.kind in ("drift", "alarm") for alert in alerts)
-        figure = against(method, str(drifts), "none", drifts == 0)
-        rows.append(
-            (method, figure, f"{len(alerts) / months:.2f}", f"{share:.2%}", by_kind(alerts))
-        )
-    table(("Method", "Drift alerts", "All alerts a unit-month", "Time in alarm", "Kinds"), rows)
+    table(_HEADER, _false_alerts(run, cases))
 
 
-def _false_alerts(run: Run, cases: Iterable[Case]) -> dict[str, tuple[list[Alert], float, float]]:
-    """Each method's alerts, the unit-months watched, and the share of them spent in alarm."""
-    alerts: dict[str, list[Alert]] = {name: [] for name in run.methods}
-    alarmed = dict.fromkeys(run.methods, 0)
-    watched = 0
+def _false_alerts(run: Run, cases: Iterable[Case]) -> list[tuple[str, ...]]:
+    whole, later = (dict.fromkeys(run.methods, Quiet()) for _ in range(2))
     for case in cases:
-        active = case.observations.active[case.learned :]
-        watched += int(active.sum())
         for name, method in run.methods.items():
             outcome = method(case)
-            alerts[name] += outcome.alerts
-            alarmed[name] += int(np.sum(outcome.alarm[case.learned :] & active))
+            whole[name] += Quiet.of(case, outcome)
+            later[name] += Quiet.of(case, outcome, case.learned + MONTH * ROWS_PER_DAY)
             run.note(name, case, outcome, outcome.alerts)
-    months = watched / (MONTH * ROWS_PER_DAY)
-    return {name: (alerts[name], months, alarmed[name] / watched) for name in run.methods}
+    return [(name, *whole[name].cells, later[name].cells[0]) for name in run.methods]

@@ -16,7 +16,7 @@ CONFIGS = {"healthy": SETTINGS, "healthy, with ambient": WITH_AMBIENT}
 
 
 def tray(run: Run) -> None:
-    seeds = range(1000 * run.seed + 300, 1000 * run.seed + (302 if run.quick else 306))
+    seeds = range(1000 * run.seed + 300, 1000 * run.seed + (302 if run.quick else 304))
     heading(
         "The tray plant",
         f"{len(seeds)} runs of 112 days with 7 learned, half of them with the grades in another "

@@ -8,7 +8,6 @@ import numpy as np
 
 from daemon_parts.common import WEAR_GROUP, eventful, table
 from stillwatch.demo.plant import SENSORS, Fault, Fouling, Scenario, row, simulate
-from stillwatch.service import recall
 from stillwatch.store import retention
 from support.site import Site, config_in, execute
 
@@ -100,8 +99,7 @@ def _feed(site, recording, first, last, names=None):
 
 
 def _prune(site, days):
-    for name, runner in site.groups.runners.items():
-        spared = recall.onsets(runner.settings, site.alerts.firing(name))
+    for runner in site.groups.runners.values():
         for unit in runner.settings.units:
-            while retention.prune(site.db, unit, days * 86400, spared, 1e9):
+            while retention.prune(site.db, unit, days * 86400, 1e9):
                 pass

@@ -121,7 +121,7 @@ def test_a_mistyped_secret_is_placed_but_never_repeated(place):
     assert refused > 10
 
 
-@pytest.mark.parametrize(("units", "most"), [(2, 500), (8, 204), (64, 72)])
+@pytest.mark.parametrize(("units", "most"), [(2, 500), (16, 312), (64, 78)])
 def test_a_daemon_takes_no_group_too_wide_to_keep(units, most):
     def config(sensors):
         return parse_config(

@@ -29,7 +29,7 @@ def replay(out, *words):
 
 
 def test_the_three_files_agree(tmp_path):
-    files = write(tmp_path / "north.csv"), write(tmp_path / "=south.csv", shift=6, seed=1)
+    files = write(tmp_path / "north.csv", seed=2), write(tmp_path / "=south.csv", shift=6, seed=1)
     (fired, resolved), scores = replay(tmp_path / "out", *files, "--learn", "1000")
     assert (fired["kind"], fired["unit"], fired["sensors"]) == ("drift", "=south", ["<b>y</b>"])
     assert (fired["status"], resolved["status"]) == ("firing", "resolved")

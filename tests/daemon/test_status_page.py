@@ -56,13 +56,13 @@ def test_a_link_opens_a_past_alert_even_behind_many_newer_ones():
     assert page.index('id="alert-old"') < page.index('id="alert-a1"')
 
 
-def test_an_update_leads_with_the_sensor_that_it_adds():
+def test_an_update_keeps_the_lead_sensor_first():
     source, first = FakeSource(), notice()
     source.events.append(first)
-    source.fire(notice(sensors=("t_out", "level"), time=first.time + 600, title="Update: Level"))
+    source.fire(notice(sensors=("t_out", "level"), time=first.time + 600, title="Update: Outlet"))
     page = show(source)
-    assert "<h2>Level</h2>" in page
-    assert list(figures(page))[:2] == ["Sump level", "Outlet temperature"]
+    assert "<h2>Outlet</h2>" in page
+    assert list(figures(page))[:2] == ["Outlet temperature", "Sump level"]
 
 
 def test_a_wear_alert_leads_with_its_forecast():

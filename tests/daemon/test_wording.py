@@ -34,7 +34,7 @@ def test_a_drift_says_which_unit_and_sensor_how_far_and_since_when():
     [
         (event(finding={"twin_absent": True}), "the feed could not be ruled out"),
         (event(evidence=[SHAKY]), "(scatter ±1.83 kPa, normally ±0.42 kPa)"),
-        (event(evidence=[HOT, SHAKY], added=("p_vapor",)), "Column 2: Vapour pressure has been"),
+        (event(evidence=[HOT, SHAKY], added=("p_vapor",)), "Column 2: Outlet temperature has"),
         (event(evidence=[Evidence("level", "low", 0, 0.00121, 0.00148)]), "0.00027 below normal"),
         (event("shared_cause", None), "Column 1 and Column 2: Outlet temperature"),
         (event("twins_differ", None), "Column 1 minus Column 2 is 105.7 °C"),

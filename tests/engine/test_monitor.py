@@ -95,3 +95,19 @@ def test_a_rebaseline_learns_from_the_start_of_its_history_with_the_setpoint_the
     view = describe(monitor.detector, 0)
     assert 40 < view.sensors[0].low < 50 < view.sensors[0].high < 60
     assert view.conditions[0].low <= 7 <= view.conditions[0].high
+
+
+@pytest.mark.parametrize("delay", [1, 7])
+def test_a_fit_that_is_run_elsewhere_and_late_changes_nothing(delay):
+    faults = (Fault("bias", "column-2", "t_out", 11, 11.5, size=3),)
+    readings = readings_of(simulate(Scenario(13, 0, faults=faults)).values)
+    monitor, steps, fits = Monitor.create("stills", SETTINGS), [], 0
+    for turn, start in enumerate(range(0, len(readings) + 50_000, 2000)):
+        steps += monitor.feed(readings[start : start + 2000], waits=True)
+        if turn % delay == 0 and (job := monitor.fit_job()):
+            monitor.finish_fit(job, job.run())
+            fits += 1
+    events, scores, _ = play(readings)
+    assert fits > 1 and events
+    assert [it for step in steps for it in step.events] == events
+    np.testing.assert_array_equal(np.concatenate([it.judgement.past for it in steps]), scores[:, 0])

@@ -72,6 +72,7 @@ def _tag(name, learned):
         low=low and round(low, 2),
         high=high and round(high, 2),
         detectable=tag.sd if learned else None,
+        expected=tag.nominal if learned else None,
     )
 
 

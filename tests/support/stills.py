@@ -22,6 +22,7 @@ def groups(name="stills", **changes):
             "units": list(PLANT.units),
             "sensors": list(plant.SENSORS),
             "conditions": list(plant.CONDITIONS),
+            "standing_after": "3d",
             "stopped_when": plant.STOPPED_WHEN,
             "wear": {"fouling": {"value": "p_vapor - 100", "limit": 65}},
         }

@@ -142,8 +142,8 @@ def test_a_wide_group_is_taken_or_refused_but_never_fatal(daemon):
 
     with daemon:
         reload(daemon, groups=wide(64, 57))
-        daemon.write_config(groups=wide(8, 500))
-        assert "at most 204 sensors" in daemon.command("check", expect=2).stderr
+        daemon.write_config(groups=wide(16, 500))
+        assert "at most 312 sensors" in daemon.command("check", expect=2).stderr
         daemon.process.send_signal(signal.SIGHUP)
-        assert "at most 204 sensors" in wait_for(lambda: daemon.status()["config_problem"])
+        assert "at most 312 sensors" in wait_for(lambda: daemon.status()["config_problem"])
         assert daemon.unit("units63")["state"] == "waiting"

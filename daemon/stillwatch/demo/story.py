@@ -10,37 +10,44 @@ from stillwatch.demo.plant import Fault, Fouling, Recording, Scenario
 DAYS = 240
 DAYS_AGO = 180  # when the plant starts; once it reaches the present, it runs in real time
 LEARNING_DAYS = 7
-ROUND = 12  # days after which the faults come again
+ROUND = 15  # days after which the faults come again
+CAMPAIGN = (5.0, 7.5)  # the days of each round on which a stronger grade is made
 
 _FAULTS: list[tuple[dict[str, Any], float, float, str]] = [
     (
         {"kind": "bias", "unit": "column-2", "sensor": "t_out", "size": 2.0},
         0.1,
-        1.4,
+        2.6,
         "Column 2's outlet thermometer starts to read 1.2 °C too high, inside its usual range.",
     ),
     (
+        {"kind": "bias", "unit": "column-2", "sensor": "level", "size": -2.0},
+        1.6,
+        2.1,
+        "Behind that fault, which nobody has repaired, its level gauge starts to read 5% too low.",
+    ),
+    (
         {"kind": "feed_change", "size": 5.0},
-        2.2,
-        3.0,
+        3.3,
+        4.1,
         "A foaming batch of feed reaches both columns.",
     ),
     (
         {"kind": "oscillation", "unit": "column-1", "sensor": "level"},
-        4.5,
-        5.3,
+        8.5,
+        9.3,
         "Column 1's level valve starts to stick, and the level swings.",
     ),
     (
         {"kind": "stuck", "unit": "column-2", "sensor": "abv"},
-        6.5,
-        7.2,
+        10.5,
+        11.2,
         "Column 2's alcohol analyser freezes.",
     ),
     (
         {"kind": "steam_loss", "unit": "column-1", "size": 2.5},
-        8.5,
-        9.3,
+        12.5,
+        13.3,
         "Column 1 loses some of its steam.",
     ),
 ]
@@ -51,11 +58,19 @@ def perform(seed: int) -> tuple[Recording, dict[int, str]]:
     faults, lines = [], {0: "The plant runs a week in a few seconds, while stillwatch learns it."}
     lines[plant.row(LEARNING_DAYS)] = "The week is over. From here an hour passes each second."
     fouling = Fouling(cycle_days=(40, 30), phase=(0.05, 0.4))
-    scenario = Scenario(DAYS, seed, setpoint_steps=True, fouling=fouling)
+    rounds = range(LEARNING_DAYS, DAYS - ROUND, ROUND)
+    campaigns = tuple((first + CAMPAIGN[0], first + CAMPAIGN[1]) for first in rounds)
+    for start, end in campaigns:
+        grade = (
+            "a grade that stillwatch has never seen" if start < ROUND else "the strong grade again"
+        )
+        lines[plant.row(start)] = f"Both columns change to {grade}."
+        lines[plant.row(end)] = "Both columns go back to the usual grade."
+    scenario = Scenario(DAYS, seed, setpoint_steps=True, campaigns=campaigns, fouling=fouling)
     cleanings = plant.simulate(scenario).cleanings
-    for first in range(LEARNING_DAYS, DAYS - ROUND, ROUND):
+    for first in rounds:
         for details, start, end, sentence in _FAULTS:
-            # One thing happens at a time.
+            # No fault comes near a cleaning.
             if all(first + end + 1 < it.start or it.end + 1 < first + start for it in cleanings):
                 faults.append(Fault(start=first + start, end=first + end, **details))
                 lines[plant.row(first + start)] = f"Injected: {sentence}"

@@ -33,7 +33,7 @@ def test_after_a_passing_one_nothing_is_skipped_and_nothing_half_done_is_kept(
     def half_done(detector, rows, **options):
         judged = update(detector, rows, **options)
         if failures and POISON in rows.index:
-            detector.charts.shares[:] = np.nan
+            detector.conditions[:] = detector.known.offsets[:] = np.nan
             raise failures.pop()
         return judged
 
@@ -53,7 +53,7 @@ def test_a_sample_that_always_fails_is_skipped_alone_by_that_analysis_alone(
 
     def poisoned(detector, rows, **options):
         if POISON in rows.index:
-            detector.charts.shares[:] = np.nan
+            detector.conditions[:] = detector.known.offsets[:] = np.nan
             raise IndexError
         return update(detector, rows, **options)
 
@@ -90,12 +90,12 @@ def test_a_group_that_cannot_be_rebuilt_says_so_and_catches_up_later(
 
 def test_a_command_that_fails_halfway_changes_nothing(folder, monkeypatch):
     with Site(config_in(folder, stills.groups())) as site:
-        before, refit = (stills.learned(site), site.firing()), Detector._refit
+        before, refit = (stills.learned(site), site.firing()), Detector.request_fit
 
         def once(_):
-            monkeypatch.setattr(Detector, "_refit", refit)
+            monkeypatch.setattr(Detector, "request_fit", refit)
             raise np.linalg.LinAlgError
 
-        monkeypatch.setattr(Detector, "_refit", once)
+        monkeypatch.setattr(Detector, "request_fit", once)
         assert not site.command("rebaseline", target="column-2").done
         assert (stills.learned(site), site.firing()) == before

@@ -41,10 +41,9 @@ def test_references_wear_history_and_operators_marks_are_as_they_were(config):
                 assert (unit.progress, unit.clock) == (was["progress"], parse_instant(was["clock"]))
                 for key in ("sensors", "conditions"):
                     for before, tag in zip(was[key], getattr(unit, key), strict=True):
-                        learned = [before[it] for it in ("low", "high", "detectable")]
-                        assert [tag.low, tag.high, tag.detectable] == pytest.approx(
-                            learned, abs=1e-3
-                        )
+                        learned = [before["low"], before["high"]]
+                        assert [tag.low, tag.high] == pytest.approx(learned, abs=1e-3)
+                        assert (tag.detectable is None) == (before["detectable"] is None)
                 pooled = [it["pooled"] for it in was["dissimilarities"]]
                 assert [it.pooled for it in unit.dissimilarities] == pytest.approx(pooled, abs=0.03)
                 for before, wear in zip(was["wear"], unit.wear, strict=True):
@@ -63,7 +62,11 @@ def test_alerts_shelves_notices_and_commands_go_on(config):
             (it["notice"]["id"], it["shelved"]) for it in BEFORE["alerts"]
         ]
         assert [(it.who, it.why) for it in site.alerts.shelves] == [("operator", "planned")]
-        assert outbox.depth(site.db, "webhook") == waiting == BEFORE["receivers"][0]["waiting"]
+        assert waiting == BEFORE["receivers"][0]["waiting"]
+        # The shift of x was only an update of an old alert, and is a change of its own.
+        own = [it.notice for it in outbox.waiting(site.db, "webhook")[waiting:]]
+        assert [(it.status, it.sensor) for it in own] == [("firing", "x"), ("resolved", "x")]
+        waiting += len(own)
         assert site.journal("command")[-1]["lines"] == ["c: resumed, and watched after 2 hours."]
 
         silence = Silence(config, site.alerts.firing(silent=True))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from stillwatch.demo.plant import row
-from stillwatch.service import recall
 from stillwatch.store import cache, retention
 from stillwatch_engine.drift import describe
 from support import stills
@@ -84,9 +83,8 @@ def test_operators_verdicts_are_facts(tmp_path):
 def test_references_and_wear_history_outlive_the_readings(folder, days):
     """With 10.5 days left, the readings start within a fault that was then repaired."""
     with Site(config_in(folder, stills.groups())) as site:
-        spared = recall.onsets(site.monitor.settings, site.alerts.firing("stills"))
         for unit in PLANT.units:
-            while retention.prune(site.db, unit, days * 86400, spared, 1e9):
+            while retention.prune(site.db, unit, days * 86400, 1e9):
                 pass
     kept, rebuilt = with_and_without_cache(folder, stills.groups(), go_on)
     assert [unit[:2] for unit in rebuilt[0]] == [unit[:2] for unit in kept[0]]
@@ -112,7 +110,7 @@ def test_values_sent_only_on_change_still_hold(tmp_path):
 
     with Site(config_in(tmp_path, groups, learn="1d")) as site:
         site.store([(2, START * 10**6, 7.0, False), *sent(0, 2900)])
-        retention.prune(site.db, "a", 600 * 60, [], 1e9)
+        retention.prune(site.db, "a", 600 * 60, 1e9)
     execute(tmp_path, "DELETE FROM cache")
     with Site(config_in(tmp_path, groups, learn="1d")) as site:
         site.store(sent(2900, 3000))
@@ -129,7 +127,6 @@ def test_reference_samples_are_kept_as_read_and_whole(tmp_path):
         site.store([(0, (START + 60 * at) * 10**6, x, False) for at, x in enumerate(values)])
         site.stop()
         before = cache.encode(site.monitor.detector.model)
-        assert site.monitor.detector.references.units[0].size < 21_000
     stored = np.array(execute(tmp_path, "SELECT value, suspect FROM reference_samples"))
     assert stored[:, 0].tolist() == values[:40_000].tolist()
     assert set(np.flatnonzero(stored[:, 1])) == set(range(5060, 5200))

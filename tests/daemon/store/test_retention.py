@@ -16,8 +16,8 @@ def left(db, unit="a"):
     return (readings.stored(db, [unit], ["x"], readings.ALWAYS)["time"] // SECOND).tolist()
 
 
-def prune(db, unit, seconds, spared=(), at_most=1e9):
-    while retention.prune(db, unit, seconds, spared, at_most):
+def prune(db, unit, seconds, at_most=1e9):
+    while retention.prune(db, unit, seconds, at_most):
         pass
 
 
@@ -31,17 +31,17 @@ def db(tmp_path):
 
 
 def test_it_goes_by_the_units_own_clock_a_little_at_a_time(db):
-    assert [retention.prune(db, "a", 10, [], at_most=50) for _ in range(2)] == [True, False]
-    assert not retention.prune(db, "b", 10, [], at_most=50)
+    assert [retention.prune(db, "a", 10, at_most=50) for _ in range(2)] == [True, False]
+    assert not retention.prune(db, "b", 10, at_most=50)
     assert (left(db), left(db, "b")) == (list(range(90, 101)), [1])
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_exactly_what_is_spared_or_reprieved_stays(db, seed):
-    first, *spans = np.sort(np.random.default_rng(seed).integers(0, 110, (4, 2))).tolist()
+def test_exactly_what_is_reprieved_stays(db, seed):
+    first = np.sort(np.random.default_rng(seed).integers(0, 110, 2)).tolist()
     retention.reprieve(db, "a", *first)
-    prune(db, "a", 5, [(a * SECOND, b * SECOND) for a, b in spans], at_most=7)
-    kept = [(first[0], first[1] + 1), (95, 101), *spans]
+    prune(db, "a", 5, at_most=7)
+    kept = [(first[0], first[1] + 1), (95, 101)]
     assert left(db) == [at for at in range(1, 101) if any(a <= at < b for a, b in kept)]
 
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from stillwatch.demo.plant.scenario import Fouling, Scenario, Stop
 from stillwatch.demo.plant.signals import lag, steps
+from stillwatch.demo.plant.tags import row
 from stillwatch_engine.arrays import Bools, Floats
 
 _HOUR = 60
+_STRONG_GRADE = 1.0  # % vol above the nominal set-point
 _EXTRA_LOAD = 0.2  # what the others take between them while a column is cleaned
 _HIGH_LOAD = 1.03  # above this a column fouls in the fast regime
 _FAST = 2.0  # times the slow regime's rate
@@ -35,6 +37,8 @@ def operate(scenario: Scenario) -> Operation:
             load[:, column] += 0.04 * _moves(scenario, "share", column)
         if scenario.setpoint_steps:
             setpoint[:, column] = 0.3 * _moves(scenario, "setpoint", column)
+    for first, last in scenario.campaigns:
+        setpoint[row(first) : row(last)] = _STRONG_GRADE
 
     stopped = _during(scenario, scenario.stops)
     fouling, cleanings = np.zeros_like(load), tuple[Stop, ...]()

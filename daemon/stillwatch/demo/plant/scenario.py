@@ -36,6 +36,7 @@ class Scenario:
     columns: int = 2
     setpoint_steps: bool = False
     load_changes: bool = False  # the plant's throughput changes, and is shared out unequally
+    campaigns: tuple[tuple[float, float], ...] = ()  # first and last day of a stronger grade
     stops: tuple[Stop, ...] = ()
     fouling: Fouling | None = None
     faults: tuple[Fault, ...] = ()
