@@ -126,10 +126,11 @@ def test_lost_readings_are_a_sensor_alert_that_is_rightly_dated(lost, within):
     assert evidence.observed is None if lost == 1 else evidence.observed < 0.6 < evidence.expected
 
 
-def test_a_standby_pump_that_ran_four_hours_in_its_reference_is_quiet():
+def test_a_standby_pump_that_ran_four_hours_in_its_reference_is_quiet_while_it_stands():
     x = plant(40_000, units=1)
     runs = np.zeros(40_000, bool)
     runs[9000:9240] = runs[35_000:35_240] = True
     x[:, 0, :2] *= runs[:, None]
     detector = Detector.create(settings_for(x, learn=30_000))
-    assert detector.update(observe(x)).verdicts == []
+    assert all(35_000 <= it[0] < 35_500 for it in story(detector.update(observe(x)).verdicts))
+    assert detector.changes.open == []

@@ -29,10 +29,11 @@ def faulty(recording):
     return run(recording, healthy=False)
 
 
-def test_it_is_quiet_until_the_first_fault(faulty):
-    outcome, rows = faulty[1], slice(7 * DAY, 37 * DAY)
-    assert outcome.alarm[rows].mean() <= 0.03 and outcome.standing[rows].mean() <= 0.1
-    assert sum(it.row < rows.stop and it.kind != "operating_point" for it in outcome.alerts) <= 2
+def test_it_is_quiet_in_health(recording):
+    case, outcome = run(recording)
+    _, alarmed, standing = Quiet.of(case, outcome).figures
+    assert alarmed <= 0.03 and standing <= 0.1
+    assert Quiet.of(case, outcome, case.learned + 30 * DAY).figures[0] <= 1
 
 
 @pytest.mark.parametrize("name", [name for name, it in FAULTS.items() if it.first < 72])

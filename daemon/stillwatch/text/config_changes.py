@@ -64,7 +64,7 @@ def _to_learn(kept: Kept | None, config: Config, name: str) -> Iterator[str]:
         if new := [it for it in group.sensors if it not in learned and it not in kept.learning]:
             yield f"To be learned: {listed(new)} on \0. d_α takes a new sensor in at a rebaseline."
         if new := [it for it in group.conditions if it not in kept.watched]:
-            yield f"Not in the reference of \0, and so of no use until a rebaseline: {listed(new)}."
+            yield f"Not in the reference of \0, and so of no use until it is: {listed(new)}."
     if new := [it for it, wear in group.wear.items() if (it, wear.formula(it)) not in kept.wear]:
         yield f"No wear history yet: {listed(new)} on \0. It starts from the stored readings."
 

@@ -51,7 +51,11 @@ def describe(detector: Detector, unit: int) -> ReferenceView:
         return ReferenceView(progress, learned, sensors, conditions)
 
     profile, own = now.model.profile, _panels(len(settings.units), unit)
-    smallest = (now.deviation * now.model.limits.limit)[:, :, own].min(axis=(1, 2))
+    limits = (now.deviation * now.model.limits.limit)[:, :, own]
+    if len(own) > 1:
+        shown = now.model.regressions.share_shown(*panels.gap_panel(len(settings.units), unit))
+        limits[:, :, 1] /= np.maximum(shown, 1e-3)
+    smallest = limits.min(axis=(1, 2))
     lasting = smallest[[it.kind == "level" for it in now.charts]].min(axis=0)
     sudden = smallest[[it.is_change for it in now.charts]].min(axis=0) / _STEP_SHOWN
     whole = np.diff(profile.extremes[:, unit, : len(sensors)], axis=0)[0]

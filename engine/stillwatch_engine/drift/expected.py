@@ -67,6 +67,12 @@ class Regressions:
         leaps = inputs.leaps / (1 + TUNING.leap_doubt * moving[:, None])
         return Residuals(values, moving, doubt, inputs.restart.copy(), leaps)
 
+    def share_shown(self, panel: int, sign: int) -> Singles:
+        """[S] how much of one twin's lasting move is left in a gap, as it moves their mean too."""
+        common = self.weights[panel, :, -1 - len(TUNING.twin_lags) : -1].sum(axis=1)
+        share: Singles = np.abs(sign - common / 2)
+        return share
+
 
 def _of_unit(inputs: Inputs, unit: int, edges: Ints) -> Floats:
     """[folds + 1, S, weights]. Sensors that were read at the same times share one solution."""

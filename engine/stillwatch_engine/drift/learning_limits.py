@@ -168,12 +168,7 @@ class _Learner:
         limit = control_limit(
             deviations, np.abs(deviations), unvetted, self.chances / stride, tail, brief=self.brief
         )
-        limit = np.maximum(limit, TUNING.gross_deviations)
-        if not self.lone:  # under a week has not shown all that the feed does, or how twins differ
-            weeks = max(settings.learn, self.readings.max()) * settings.period / (7 * DAY)
-            limit *= np.clip(
-                weeks ** -TUNING.short[panel.is_gap], 1, 1 + TUNING.short[panel.is_gap]
-            )
+        limit = np.maximum(limit, TUNING.gross_deviations) * self._shortness()
         if settings.conditions and (chart.kind == "level" or chart.horizon >= TUNING.slow):
             # A short reference has seen few of their combinations.
             limit *= 1 + TUNING.youth * page_rows(settings) / np.maximum(self.readings, 1)
@@ -190,6 +185,12 @@ class _Learner:
         if chart.is_change or chart.horizon < min(TUNING.slow, self.readings.max() / 40):
             enough &= panel.spread > 0  # of a constant sensor, only a lasting shift means anything
         self.it.limit[at] = np.where(enough, np.fmax(limit, least / sd), np.inf)
+
+    def _shortness(self) -> float:
+        """Under a week has not shown all that the feed does, or how twins differ."""
+        settings, power = self.settings, TUNING.short[self.panel.is_gap]
+        weeks = max(settings.learn, self.readings.max()) * settings.period / (7 * DAY)
+        return 1.0 if self.lone else float(np.clip(weeks**-power, 1, 1 + power))
 
     def _gross(self, deviations: Singles, unvetted: Bools, sd: Floats) -> Floats:
         """A lasting shift that alerts however short the reference, where no twin would show it."""
@@ -209,6 +210,7 @@ class _Learner:
             unvetted, chances = self.panel.unvetted[:, ::stride], self.chances / stride
             limit = control_limit(rise, rise, unvetted, chances, TUNING.fast_tail, brief=self.brief)
             limit *= 1 + TUNING.skew * limit / usual  # scatter varies by factors
+            limit *= self._shortness()
             limit = np.maximum(limit, TUNING.least_scatter * np.maximum(usual, 0.6))
             known = self._known(horizon) & (it.usual_scatter > 0.05) & (it.limit[:BANDS] < np.inf)
             it.scatter_limit[at] = np.where(known, limit, np.inf)

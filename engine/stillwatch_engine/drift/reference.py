@@ -193,15 +193,22 @@ class Reference:
             ]
         return self.add(settings, history)
 
-    def unlearn(self, settings: Settings, unit: int) -> Bools | None:
+    def unlearn(self, settings: Settings, unit: int, now: int) -> Bools | None:
         """Go back to before the last `relearn`. Returns the sensors that this changes."""
         newer, older = self.stretches[unit], self.undo[unit]
         if older is None:
             return None
         self.stretches[unit], self.undo[unit] = older, None
         undone = settings.units[unit], "rebaseline", str(newer.rebaseline.max())
-        self.marks = [it for it in self.marks if (it.unit, it.source, it.change) != undone]
         changed: Bools = newer.rebaseline != older.rebaseline
+        its = [it for it in self.marks if (it.unit, it.source, it.change) == undone]
+        self.marks = [it for it in self.marks if it not in its]
+        for at in np.flatnonzero(changed & (newer.rows > 0)).tolist():
+            # The older normal has not judged the time since the command.
+            given = max((it.last + 1 for it in its), default=int(newer.first[at]))
+            self.marks.append(
+                Mark(undone[0], settings.sensors[at], given, now, "rebaseline", False)
+            )
         return changed
 
     def training(self, settings: Settings, open_marks: Sequence[Mark]) -> Training:

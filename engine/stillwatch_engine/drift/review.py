@@ -93,7 +93,7 @@ class Review:
             excursion = isolation.plainest(now, excursion, hypothesis.units[0], blamed)
             found = [symptoms.found(now, excursion, hypothesis.units[0])]
         lead = found[0]
-        if symptoms.is_slight(now, lead):
+        if symptoms.is_slight(now, lead, step=excursion.family == STEP):
             self.outcome.look_again = True
             return
 
@@ -118,6 +118,10 @@ class Review:
                 )
                 if not self._is_further(change, old, new, excursion if abrupt else None):
                     return
+        for change, it, _, _ in self.changes.each():
+            rival = change.kind == hypothesis.kind == "drift" and change.state in ACUTE
+            if rival and it.against_twin and it.tag == lead.tag and it.unit != lead.unit:
+                it.against_twin, it.before = False, 0.0  # that twin is no yardstick any more
         if not self._joins(related, hypothesis, found, abrupt):
             about = lead.unit if hypothesis.kind == "drift" else None
             change = self.changes.begin(hypothesis.kind, about, found, now.index)

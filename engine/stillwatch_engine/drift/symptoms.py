@@ -84,6 +84,8 @@ def measure(now: Moment, it: Symptom, count: int) -> bool:
         reconsiders = len(after) >= 4 * _PIECE and not it.episode
         _measure_scatter(now, it, series, after, renames=it.pattern in SHIFTS or reconsiders)
     else:
+        if (share := now.model.profile.share[unit, series.sensor]) < TUNING.seldom:
+            count = max(round(count * share), 1)
         it.size = sign * float(after[-count:].mean()) - it.before + it.offset
         it.observed = now.reading(unit, series.sensor, min(count, len(after)))
         lowest, highest = now.plausible(unit)[:, series.sensor]
@@ -112,13 +114,13 @@ def is_back(now: Moment, it: Symptom, count: int) -> bool:
     return bool(returned or size + before < near)
 
 
-def is_slight(now: Moment, it: Symptom) -> bool:
-    """Whether an excursion has too little to show for it, or is only a return to the usual."""
+def is_slight(now: Moment, it: Symptom, *, step: bool) -> bool:
+    """Whether an excursion has too little to show for it, or is only a step back to the usual."""
     if it.pattern in SCATTERS:
         return it.size < 1 + TUNING.least_scatter
     settings, (series, sign) = now.settings, series_of(now, it)
     unit, size = settings.units.index(it.unit), abs(it.size)
-    if it.before and it.size and len(values := now.trace(series)[1]):
+    if step and it.size and len(values := now.trace(series)[1]):
         lately, after = sign * float(np.median(values)), it.before + it.size
         if (lately - it.before) / it.size > 1 - TUNING.undone or abs(
             after

@@ -36,6 +36,7 @@ class Tuning:
     learning_rows: int = 60  # either of them, while there is no reference to go by
     enough_changes: int = 30  # a sensor that has changed less often may rest for any time
     regular_share: float = 0.9  # of the rows with a reading, from which a sensor is regular
+    seldom: float = 0.1  # share under which it is a lab result, each of which is told as read
     patchy_share: float = 0.6  # of its usual readings, under which a regular sensor is failing
     constant_within: float = 0.02  # share of its value by which a constant sensor may move
     run_down: float = 600.0  # seconds before a stop in which a unit may be winding down

@@ -118,7 +118,7 @@ def rebaseline(
 
 
 def undo_rebaseline(detector: Detector, unit: int) -> None:
-    if (changed := detector.reference.unlearn(detector.settings, unit)) is None:
+    if (changed := detector.reference.unlearn(detector.settings, unit, detector.index)) is None:
         raise Refusal("it has no rebaseline to undo")
     detector.forget(unit, changed)
     detector.request_fit()
