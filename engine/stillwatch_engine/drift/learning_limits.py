@@ -85,9 +85,9 @@ class _Learner:
         if self.lone and not self.brief:
             peak = ordinary_peak(np.abs(self.panel.smoothed.leaps), self.panel.unvetted)
             known = it.limit[1, ALONE] < np.inf
-            it.leap_limit[:] = np.where(
-                known, np.clip(TUNING.leap_margin * peak, 1, TUNING.gross_leap), np.inf
-            )
+            many = max(len(self.settings.sensors) / TUNING.few_sensors, 1) ** TUNING.leap_tail
+            limit = np.clip(TUNING.leap_margin * peak, 1, TUNING.gross_leap) * many
+            it.leap_limit[:] = np.where(known, limit, np.inf)
         if self.panel.is_gap and self.settings.growing:
             self._anchor()
         alone = ~self.used.any(axis=1)

@@ -96,7 +96,7 @@ def _adopted(settings: Settings, finding: Finding, now: int) -> Change:
         else settings.units[: 1 if finding.kind == "twins_differ" else None]
     )
     found = []
-    for it in (it for it in finding.evidence if it.since <= now * settings.period):
+    for it in finding.evidence:
         observed, expected = it.observed or 0.0, it.expected or 0.0
         size = observed / (expected or 1) if it.pattern in SCATTERS else observed - expected
         for unit in units:

@@ -165,13 +165,16 @@ class Review:
         """Whether an excursion of a sensor that a change names is another change."""
         now, shift = self.now, new.pattern in SHIFTS and old.pattern in SHIFTS
         if old.offset:
-            if shift and -TUNING.regrown < new.size / old.offset < 0:  # it has shrunk
+            if not (shift and -TUNING.regrown < new.size / old.offset < 0):
+                return True
+            if (old.offset + new.size) / old.peak < TUNING.undone:
+                self._end(change, [old])
+            else:  # it has shrunk
                 self.outcome.marks += self.changes.marks(change, old, now.index, over=True)
                 old.size = old.offset = old.offset + new.size
                 old.since, change.settled = min(old.since, now.index), now.index
                 self.outcome.restart.add(old.unit)
-                return False
-            return True
+            return False
         calm = new.since > old.stirred + rows(now.settings, TUNING.together, 3)
         old.stirred = now.index
         if abrupt and calm and (not shift or not -2 < new.size / (old.peak or np.inf) < 0):

@@ -92,6 +92,8 @@ class Tuning:
     leap_doubt: float = 10.0  # times its size again that a doubt of 1 asks for
     leap_margin: float = 1.15  # times the highest leap in health is the limit,
     gross_leap: float = 1.7  # but one of this size alerts in any case
+    few_sensors: int = 8  # beyond which that limit widens, as each sensor is a chance to cross,
+    leap_tail: float = 0.25  # by this power: the highest of many values with a t tail of 4
 
     # Control limits
     false_alerts: float = 0.008  # a unit-month and a chart, if residuals were Gaussian

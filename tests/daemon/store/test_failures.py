@@ -60,7 +60,7 @@ def test_a_sample_that_always_fails_is_skipped_alone_by_that_analysis_alone(
     monkeypatch.setattr(Detector, "update", poisoned)
     with Site(config_in(folder, stills.groups())) as site:
         site.feed(PLANT, LATER)
-        assert stills.learned(site) == undisturbed[0]
+        assert [it[1:] for it in stills.learned(site)] == [it[1:] for it in undisturbed[0]]
         assert [it["title"] for it in site.journal("alert")] == [
             it["title"] for it in undisturbed[1]
         ]

@@ -31,7 +31,8 @@ def dump(path):
     return subprocess.check_output([sys.executable, "-c", code, path])
 
 
-def test_references_wear_history_and_operators_marks_are_as_they_were(config):
+def test_references_wear_history_and_operators_marks_are_as_they_were(tmp_path):
+    config = kept_store.unpack(tmp_path, "1-operated", CONFIG + "reference: fixed")
     with Site(config) as site:
         for old in BEFORE["groups"]:
             monitor = site.groups.runners[old["name"]].monitor
@@ -65,7 +66,7 @@ def test_alerts_shelves_notices_and_commands_go_on(config):
         assert waiting == BEFORE["receivers"][0]["waiting"]
         # The shift of x was only an update of an old alert, and is a change of its own.
         own = [it.notice for it in outbox.waiting(site.db, "webhook")[waiting:]]
-        assert [(it.status, it.sensor) for it in own] == [("firing", "x"), ("resolved", "x")]
+        assert [(it.status, *it.sensors) for it in own] == [("firing", "x"), ("resolved", "x")]
         waiting += len(own)
         assert site.journal("command")[-1]["lines"] == ["c: resumed, and watched after 2 hours."]
 

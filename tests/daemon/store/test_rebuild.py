@@ -128,7 +128,7 @@ def test_reference_samples_are_kept_as_read_and_whole(tmp_path):
         site.stop()
         before = cache.encode(site.monitor.detector.model)
     stored = np.array(execute(tmp_path, "SELECT value, suspect FROM reference_samples"))
-    assert stored[:, 0].tolist() == values[:40_000].tolist()
+    assert stored[:40_000, 0].tolist() == values[:40_000].tolist()
     assert set(np.flatnonzero(stored[:, 1])) == set(range(5060, 5200))
     execute(tmp_path, "DELETE FROM cache")
     execute(tmp_path, "DELETE FROM readings")

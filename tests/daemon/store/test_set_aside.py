@@ -172,16 +172,14 @@ def test_a_shelf_follows_a_rename(site, folder):
 
 
 def test_a_late_rename_keeps_the_new_names_reference_for_undo(site, folder):
-    before = describe(site.monitor.detector, 1)
+    before = site.monitor.detector.reference.stretches[1].first.tolist()
     site.reload(config_in(folder, groups(units=UNITS)))
     site.feed(PLANT, LATER, {"column-2": "colum-2"})
-    own = describe(site.monitor.detector, 1)
+    own = site.monitor.detector.reference.stretches[1].first.tolist()
     assert site.command("rename", name="column-2", new_name="colum-2").done
-    assert [it.low for it in describe(site.monitor.detector, 1).sensors] == [
-        it.low for it in before.sensors
-    ]
+    assert site.monitor.detector.reference.stretches[1].first.tolist() == before
     assert site.command("rebaseline", target="colum-2", undo=True).done
-    assert describe(site.monitor.detector, 1) == own
+    assert site.monitor.detector.reference.stretches[1].first.tolist() == own != before
 
 
 @pytest.mark.parametrize(

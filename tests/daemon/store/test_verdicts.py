@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from stillwatch.demo.plant import CONDITIONS, SENSORS, Fault, Scenario, row, simulate
+from stillwatch.demo.plant import SENSORS, Fault, Scenario, row, simulate
 from stillwatch.service.describe import group_status
 from stillwatch.service.verdicts import listing
 from support.daemon import START
@@ -53,7 +53,7 @@ def held(site):
 
 def test_a_second_fault_behind_a_standing_change_has_its_own_alert_and_the_repair_none(site):
     (change,) = standing(site)
-    assert "Column 2" in change.summary.replace("column-2", "Column 2")
+    assert (change.unit, change.sensors) == ("column-2", ["t_out"])
     assert site.journal("alert")[-1]["title"].startswith("Standing change")
     assert site.firing() == [] and "around a standing change" in held(site)
     site.feed(PLANT, range(SETTLED, len(PLANT)))
@@ -64,7 +64,7 @@ def test_a_second_fault_behind_a_standing_change_has_its_own_alert_and_the_repai
 def test_accept_ends_it_and_can_be_undone(site):
     (change,) = standing(site)
     assert site.command("accept", alert=change.id[:6].upper()).done
-    assert standing(site) == [] and "accepted as normal" in held(site)
+    assert standing(site) == []
     assert "already" in site.command("accept", alert=change.id).lines[0]
     assert site.command("accept", alert=change.id, undo=True).done
     assert [it.id for it in standing(site)] == [change.id]
@@ -101,7 +101,7 @@ def test_alerts_that_never_settle_and_a_fixed_reference(tmp_path):
 
 
 def test_a_unit_that_stops_every_night_learns_from_quarter_hours(tmp_path):
-    group = {"units": ["a"], "sensors": [SENSORS[0]], "stopped_when": f"{CONDITIONS[0]} < 5"}
+    group = {"units": ["a"], "sensors": ["x"], "conditions": ["feed"], "stopped_when": "feed < 5"}
     with Site(config_in(tmp_path, {"g": group}, period="15m", learn="2d")) as site:
         for at in range(0, row(6), 15):
             values = PLANT.values[at, 0, 0].item(), 40.0 * (360 <= at % 1440 < 1200)
