@@ -35,7 +35,6 @@ class ReferenceSamples:
     index: Ints  # [n] increasing
     sensors: Floats  # [n, S]
     fresh: Bools  # [n, S] read in this period, as opposed to held or missing
-    suspect: Bools  # [n, S] an alert named the sensor then, or it had frozen
     conditions: Floats  # [n, C]
 
 

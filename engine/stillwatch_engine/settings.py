@@ -47,4 +47,4 @@ class Settings:
 
 DEFAULT_HOLD = 15
 FOREVER = 2**40
-MOST_SERIES = 5000  # units times sensors of a group, whose fit then takes about 2 GB
+MOST_SERIES = 5000  # units times sensors of a group, whose fit then takes minutes, and some GB

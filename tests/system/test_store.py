@@ -33,19 +33,23 @@ def reload(daemon, **changes):
     wait_for(lambda: daemon.status()["time"] != before)
 
 
+def limits(unit):
+    return [(it["state"], it["low"], it["high"], it["detectable"]) for it in unit["sensors"]]
+
+
 def test_a_unit_is_set_aside_comes_back_and_is_renamed(daemon, broker, hook):
     with daemon:
-        right, learned = daemon.config["groups"], daemon.unit("column-2")["sensors"]
+        right, learned = daemon.config["groups"], limits(daemon.unit("column-2"))
         renamed = {"stills": {"units": ["column-1", "north"], "sensors": list(SENSORS)}}
         reload(daemon, groups=renamed)
         assert "the reference and readings of column-2" in daemon.log
         assert daemon.unit("north")["state"] == "waiting"
         reload(daemon, groups=right)
-        assert daemon.unit("column-2")["sensors"] == learned
+        assert limits(daemon.unit("column-2")) == learned
 
         reload(daemon, groups=renamed)
         assert "north has taken over" in daemon.command("rename", "column-2", "north").stdout
-        wait_for(lambda: daemon.unit("north")["sensors"] == learned)
+        wait_for(lambda: limits(daemon.unit("north")) == learned)
         sent = messages(PLANT, FAULTY)
         daemon.feed(broker, ((topic.replace("column-2", "north"), it) for topic, it in sent))
         hook.wait_for_alert("firing", kind="drift", unit="north")

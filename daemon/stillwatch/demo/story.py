@@ -21,10 +21,10 @@ _FAULTS: list[tuple[dict[str, Any], float, float, str]] = [
         "Column 2's outlet thermometer starts to read 1.2 °C too high, inside its usual range.",
     ),
     (
-        {"kind": "bias", "unit": "column-2", "sensor": "level", "size": -2.0},
+        {"kind": "bias", "unit": "column-2", "sensor": "level", "size": 3.0},
         1.6,
         2.1,
-        "Behind that fault, which nobody has repaired, its level gauge starts to read 5% too low.",
+        "Behind that fault, which nobody has repaired, its level gauge starts to read 7.5% too high.",
     ),
     (
         {"kind": "feed_change", "size": 5.0},

@@ -176,7 +176,7 @@ def _samples(settings: Settings, unit: str, reference: Plain, holds: Any) -> Ref
     standing = np.take_along_axis(readings, source, axis=0)
     standing[index[:, None] - index[source] > holds] = np.nan
     conditions = values[row, sensors : sensors + len(settings.conditions)]
-    return ReferenceSamples(unit, index, standing, fresh, np.zeros_like(fresh), conditions)
+    return ReferenceSamples(unit, index, standing, fresh, conditions)
 
 
 def _wear(db: Database, settings: Settings, name: str, tracker: Plain) -> None:

@@ -12,7 +12,7 @@ from stillwatch.store.readings import VALUES_AT_ONCE, positions
 from stillwatch_engine.facts import Growth, Mark, ReferenceSamples, Stretch
 from stillwatch_engine.settings import Settings
 
-_ROW = np.dtype([("time", "i8"), ("tag", "i8"), ("value", "f8"), ("held", "?"), ("suspect", "?")])
+_ROW = np.dtype([("time", "i8"), ("tag", "i8"), ("value", "f8"), ("held", "?")])
 
 
 def save_stretches(db: Database, settings: Settings, stretches: Iterable[Stretch]) -> None:
@@ -156,10 +156,9 @@ def add_samples(db: Database, settings: Settings, samples: ReferenceSamples) -> 
         np.array([numbers[tag] for tag in tags])[column],
         values[row, column],
         np.pad(~samples.fresh, padding)[row, column].astype(int),
-        np.pad(samples.suspect, padding)[row, column].astype(int),
     )
     db.executemany(
-        f"REPLACE INTO reference_samples VALUES ({numbers[samples.unit]}, {period}, ?, ?, ?, ?, ?)",
+        f"REPLACE INTO reference_samples VALUES ({numbers[samples.unit]}, {period}, ?, ?, ?, ?)",
         zip(*(column.tolist() for column in columns), strict=True),
     )
 
@@ -176,7 +175,7 @@ def samples(
     )
     step = VALUES_AT_ONCE // len(tags)
     query = (
-        "SELECT time, tag, value, held, suspect FROM reference_samples"
+        "SELECT time, tag, value, held FROM reference_samples"
         " WHERE unit = ? AND period = ? AND time >= ? AND time < ?"
     )
     for unit in settings.units:
@@ -191,6 +190,4 @@ def samples(
                 table["value"], table["held"] = np.nan, True
                 table[row, column] = rows
                 own, conditions = np.split(table, [len(settings.sensors)], axis=1)
-                yield ReferenceSamples(
-                    unit, index, own["value"], ~own["held"], own["suspect"], conditions["value"]
-                )
+                yield ReferenceSamples(unit, index, own["value"], ~own["held"], conditions["value"])

@@ -87,7 +87,7 @@ CREATE INDEX IF NOT EXISTS changes_by_unit ON changes (unit);
 -- The samples in the stretches and the later time, twins' too. The period is in microseconds.
 CREATE TABLE IF NOT EXISTS reference_samples (
     unit INTEGER NOT NULL, period INTEGER NOT NULL, time INTEGER NOT NULL, tag INTEGER NOT NULL,
-    value REAL NOT NULL, held INTEGER NOT NULL, suspect INTEGER NOT NULL,
+    value REAL NOT NULL, held INTEGER NOT NULL,
     PRIMARY KEY (unit, period, time, tag)
 ) WITHOUT ROWID;
 

@@ -276,19 +276,13 @@ class Reference:
         recorded = []
         for unit, name in enumerate(settings.units):
             if (its := stored & rows.active[:, unit]).any():
-                fresh = rows.fresh[its, unit]
-                parts = (
-                    rows.sensors[its, unit],
-                    fresh,
-                    np.zeros_like(fresh),
-                    rows.conditions[its, unit],
-                )
+                parts = (it[its, unit] for it in (rows.sensors, rows.fresh, rows.conditions))
                 recorded.append(ReferenceSamples(name, rows.index[its], *parts))
                 self._write(settings, recorded[-1], held[its])
         return recorded
 
     def _write(self, settings: Settings, samples: ReferenceSamples, kept: Bools) -> None:
-        usable = np.where(samples.fresh & ~samples.suspect, samples.sensors, np.nan)
+        usable = np.where(samples.fresh, samples.sensors, np.nan)
         kept = kept & samples.fresh.any(axis=1)
         values = np.hstack([usable, samples.conditions])[kept]
         self.pages.write(settings.units.index(samples.unit), samples.index[kept], values)

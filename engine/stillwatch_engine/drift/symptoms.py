@@ -183,7 +183,7 @@ def _measure_scatter(
     lately = after[-8 * _PIECE :] if len(after) >= 12 else now.trace(series)[1][-12:]
     it.observed = _scatter(lately)
     it.expected, it.size = usual, it.observed / usual
-    if renames:
+    if renames and (it.pattern in SHIFTS or it.size > TUNING.release * it.peak):  # not as it fades
         # Added noise doubles its variance from one reading to the next, and a slow swing does not.
         rough = np.mean(np.diff(lately) ** 2) - noise**2 > 1.1 * (it.observed**2 - usual**2)
         it.peak = it.size if it.pattern in SHIFTS else it.peak

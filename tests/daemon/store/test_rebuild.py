@@ -119,17 +119,15 @@ def test_values_sent_only_on_change_still_hold(tmp_path):
 
 
 def test_reference_samples_are_kept_as_read_and_whole(tmp_path):
-    """The model takes pieces of so long a reference, and leaves out a frozen sensor."""
+    """The model takes pieces of so long a reference."""
     values = np.random.default_rng(0).normal(size=40_010)
-    values[5000:5200] = values[5000]
     config = config_in(tmp_path, {"g": {"units": ["a"], "sensors": ["x"]}}, learn="40000m")
     with Site(config) as site:
         site.store([(0, (START + 60 * at) * 10**6, x, False) for at, x in enumerate(values)])
         site.stop()
         before = cache.encode(site.monitor.detector.model)
-    stored = np.array(execute(tmp_path, "SELECT value, suspect FROM reference_samples"))
+    stored = np.array(execute(tmp_path, "SELECT value FROM reference_samples"))
     assert stored[:40_000, 0].tolist() == values[:40_000].tolist()
-    assert set(np.flatnonzero(stored[:, 1])) == set(range(5060, 5200))
     execute(tmp_path, "DELETE FROM cache")
     execute(tmp_path, "DELETE FROM readings")
     with Site(config) as site:
