@@ -44,7 +44,8 @@ def _lines(report: dict[str, Any], zone: tzinfo) -> Iterator[str]:
     for alert in report["alerts"]:
         notice = alert["notice"]
         yield f"{notice['severity'].upper()}{' (shelved)' * alert['shelved']}: {notice['summary']}"
-        yield f"  {notice['advice']} Its id is {notice['alert_id'][:8]}."
+        yield f"  {notice['advice']}"
+        yield f"  id {notice['alert_id'][:8]}"
     if not report["alerts"]:
         yield "No alert is firing."
     for change in (it for group in report["groups"] for it in group["standing"]):

@@ -24,7 +24,7 @@ _FAULTS: list[tuple[dict[str, Any], float, float, str]] = [
         {"kind": "bias", "unit": "column-2", "sensor": "level", "size": 3.0},
         1.6,
         2.1,
-        "Behind that fault, which nobody has repaired, its level gauge starts to read 7.5% too high.",
+        "That is still not repaired, and now its level gauge starts to read 7.5% too high.",
     ),
     (
         {"kind": "feed_change", "size": 5.0},

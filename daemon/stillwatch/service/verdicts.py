@@ -55,7 +55,7 @@ def accept(db: Database, runner: GroupRunner, notice: Notice, undo: bool) -> str
         if notice.unit in (unit, None)
     ]
     runner.changed([], verdicts.mark(detector, marks, history))
-    return "it is over; its time has joined the reference"
+    return "that alert has ended; its time has joined the reference"
 
 
 def confirm(runner: GroupRunner, notice: Notice, undo: bool) -> str:

@@ -64,7 +64,7 @@ class Regressions:
         own = values[: len(readings)]
         own.clip(readings - highest, readings - lowest, out=own)
         moving, doubt = self.domain.doubts(inputs)
-        leaps = inputs.leaps / (1 + TUNING.leap_doubt * moving[:, None])
+        leaps = (inputs.leaps / (1 + TUNING.leap_doubt * moving[:, None])).astype(np.float32)
         return Residuals(values, moving, doubt, inputs.restart.copy(), leaps)
 
     def share_shown(self, panel: int, sign: int) -> Singles:

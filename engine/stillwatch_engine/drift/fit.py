@@ -174,8 +174,8 @@ def _panels(
             settings,
             panel >= units,
             Smoother.create(settings, 1).add(own),
-            _unvetted(training, profile)[about].all(axis=0),
-            first.any(axis=0) & latest,
+            ~some(~_unvetted(training, profile)[about], axis=0),
+            some(first, axis=0) & latest,
             np.fmax.reduce(spread[about]),
             np.fmax.reduce(resolution[about]),
         )

@@ -107,7 +107,7 @@ def log_odds(now: Moment, it: Excursion, pair: tuple[int, int], blamed: Bools) -
         return float(-np.diff((_LIMIT * scores) ** 2)[0] / 2)
     # The steps that share no band of horizons, and the slowest level that is known.
     steps = [at for at, it in enumerate(now.charts) if it.is_change and it.baseline == it.place + 1]
-    known = ~np.isnan(recent.deviations[:, ALONE, [*pair, panel], sensor]).any(axis=1)
+    known = ~some(np.isnan(recent.deviations[:, ALONE, [*pair, panel], sensor]), axis=1)
     levels = [at for at, it in enumerate(now.charts) if it.kind == "level" and known[at]]
     deviations = np.nan_to_num(recent.deviations[steps + levels[-1:]])
     gap = deviations[:, :, panel]

@@ -276,7 +276,7 @@ class Reference:
         recorded = []
         for unit, name in enumerate(settings.units):
             if (its := stored & rows.active[:, unit]).any():
-                parts = (it[its, unit] for it in (rows.sensors, rows.fresh, rows.conditions))
+                parts = rows.sensors[its, unit], rows.fresh[its, unit], rows.conditions[its, unit]
                 recorded.append(ReferenceSamples(name, rows.index[its], *parts))
                 self._write(settings, recorded[-1], held[its])
         return recorded
