@@ -101,9 +101,8 @@ class Monitor:
     def _catch_up(self, waits: bool) -> Iterator[Step]:
         while self.backlog:
             samples = self.backlog[0]
-            if not (
-                count := self.detector.rows_before_fit(samples.index) if waits else len(samples)
-            ):
+            count = self.detector.rows_before_fit(samples.index) if waits else len(samples)
+            if not count:
                 return
             self.backlog[:1] = [samples[count:]] * (count < len(samples))
             yield self.analyse(samples[:count])

@@ -83,13 +83,14 @@ def _fit(settings: Settings, training: Training) -> Model:
         )[0]
 
     regressions, residuals, lags = _regress(settings, profile, training, live, values)
-    upsets = _upsets(residuals.values[:units], _unvetted(training, profile))
+    unvetted = _unvetted(training, profile)
+    upsets = _upsets(residuals.values[:units], unvetted)
     if upsets.mean(axis=2).max() > 0.003:
         values[:, :sensors][upsets] = np.nan
         regressions, residuals, lags = _regress(settings, profile, training, live, values)
 
     limits = Limits.joined(
-        [learn_limits(it) for it in _panels(settings, profile, training, residuals)]
+        [learn_limits(it) for it in _panels(settings, profile, training, residuals, unvetted)]
     )
     limits.limit /= settings.sensitivity
     limits.leap_limit /= settings.sensitivity
@@ -149,7 +150,7 @@ def _upsets(residuals: Singles, unvetted: Bools) -> Bools:
 
 
 def _panels(
-    settings: Settings, profile: Profile, training: Training, residuals: Residuals
+    settings: Settings, profile: Profile, training: Training, residuals: Residuals, unvetted: Bools
 ) -> Iterator[Panel]:
     units, spread = len(settings.units), profile.spread[:, : len(settings.sensors)]
     unworn = spread.copy()
@@ -159,7 +160,7 @@ def _panels(
         week = np.sqrt(mean_of((first - mean_of(first)[:, None]) ** 2))
         unworn[:, sensor] = np.minimum(spread[:, sensor], np.where(week > 0, week, np.inf))
     readings = np.count_nonzero(~np.isnan(residuals.values[:units]), axis=2)
-    sparse = readings < 0.1 * training.counts.sum(axis=2)
+    sparse = readings < TUNING.seldom * training.counts.sum(axis=2)
     least = np.maximum(
         TUNING.least_shift, sparse * TUNING.lab_shift * (1 - readings / TUNING.lab_readings)
     )
@@ -174,7 +175,7 @@ def _panels(
             settings,
             panel >= units,
             Smoother.create(settings, 1).add(own),
-            ~some(~_unvetted(training, profile)[about], axis=0),
+            ~some(~unvetted[about], axis=0),
             some(first, axis=0) & latest,
             np.fmax.reduce(spread[about]),
             np.fmax.reduce(resolution[about]),
