@@ -14,7 +14,8 @@ from stillwatch_engine.settings import DAY, Settings
 
 # The first day of each known event, and the days within which an alert must begin.
 EVENTS = {
-    "heat-pump": [("2019-01-26", 4)],
+    # It falters on 26 January and recovers, which is another alert.
+    "heat-pump": [("2019-01-27T18:00", 3)],
     "machine-temperature": [
         (start, 2)
         for start in (

@@ -92,6 +92,7 @@ class Change:
     back: int | None = None  # since when it has seemed to be gone
     confirmed: bool = False
     twin_absent: bool = False
+    after_repair: bool = False  # while it was pending, an older change shrank
 
 
 @dataclass(frozen=True)

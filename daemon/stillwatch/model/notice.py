@@ -29,6 +29,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     indicator: str | None = None
     life: Life | None = None
     change: str | None = None  # tells apart the alerts of one kind on one unit
+    settled: bool = False  # it resolved as a standing change, and the unit is not back
 
 
 decode_notice = json.Decoder(Notice).decode

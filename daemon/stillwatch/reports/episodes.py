@@ -30,7 +30,7 @@ class Episode:
     @property
     def settled(self) -> bool:
         """It closed as a standing change."""
-        return self.resolved is not None and self.resolved.title.startswith("Standing change")
+        return self.resolved is not None and self.resolved.settled
 
     @property
     def tone(self) -> str:

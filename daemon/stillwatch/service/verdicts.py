@@ -1,5 +1,7 @@
 """``accept``, ``confirm`` and ``reference``: what an operator says is normal, and what is not."""
 
+from dataclasses import replace
+
 from stillwatch.config import Config
 from stillwatch.model.commands import Request
 from stillwatch.model.errors import UserError
@@ -46,22 +48,32 @@ def accept(db: Database, runner: GroupRunner, notice: Notice, undo: bool) -> str
     if change := detector.changes.find(notice.alert_id):
         learned = verdicts.accept(detector, change, _latest(db, runner, first, detector.index))
         runner.changed(runner.monitor.review(verdicts.ACCEPTED), learned)
+        if change.kind == "sensor":
+            return "accepted; the sensor is neither watched nor learned until it reads again"
         return "accepted as normal; the unit is judged around it from now on"
+    if notice.settled:
+        raise Refusal(
+            "that standing change is over, or part of a later one; stillwatch status lists those"
+        )
+    if notice.kind == "sensor":
+        raise Refusal("it is over, and what a failed sensor read is not learned")
     if (history := _latest(db, runner, first, last)) is None:
         raise Refusal("it is over, and its readings are no longer stored")
+    sensors = [None] if notice.kind == "operating_point" else [*notice.sensors]
     marks = [
-        Mark(unit, None, first, last, "accepted", normal=True, change=notice.alert_id)
+        Mark(unit, sensor, first, last, "accepted", normal=True, change=notice.alert_id)
         for unit in settings.units
-        if notice.unit in (unit, None)
+        for sensor in sensors
+        if notice.unit in (unit, None) and sensor in (None, *settings.sensors)
     ]
     runner.changed([], verdicts.mark(detector, marks, history))
-    return "that alert has ended; its time has joined the reference"
+    return "that alert has ended; its time has joined the reference, whose limits widen to hold it"
 
 
 def confirm(runner: GroupRunner, notice: Notice, undo: bool) -> str:
     detector = runner.monitor.detector
     if (change := detector.changes.find(notice.alert_id)) is None:
-        raise Refusal("it is over. Its time stays out of the reference, unless it was accepted")
+        raise Refusal("it is over, or goes on under another id; stillwatch status lists those")
     if undo:
         if not change.confirmed:
             raise Refusal("it has not been confirmed")
@@ -93,11 +105,18 @@ def reference(
         )
         if mark.last < mark.first:
             raise Refusal("that time lies after its latest reading")
-        history = None if request.exclude else _latest(db, runner, first, mark.last)
-        if not request.exclude and (history is None or not history.active[:, unit].any()):
-            raise Refusal("no running samples of it are stored for that time")
+        history, done = None, "is left out of its reference"
+        if not request.exclude:
+            history, done = _latest(db, runner, first, mark.last), "has joined its reference"
+            if history is None or not history.active[:, unit].any():
+                raise Refusal("no running samples of it are stored for that time")
+            if (earliest := int(history.index[0])) > first + settings.settle:
+                mark = replace(mark, first=earliest)
+                done += (
+                    "; what came before is not stored, or is more than one command takes "
+                    f"({recall.LONGEST_HISTORY} times learn)"
+                )
         runner.changed([], verdicts.mark(detector, [mark], history))
-        done = "is left out of its reference" if request.exclude else "has joined its reference"
     start, end = (
         plant_time(it * settings.period, config.zone) for it in (mark.first, mark.last + 1)
     )

@@ -13,7 +13,7 @@ _OF_CHANGE = [it.name for it in fields(Change) if it.name not in ("unit", "sympt
 _OF_SYMPTOM = [it.name for it in fields(Symptom)]
 _COLUMNS = ["period", "place", "of_unit", *_OF_CHANGE, *_OF_SYMPTOM]
 _INDICES = ("fired", "moved", "due", "settled", "back", "since", "stirred")
-_FLAGS = ("confirmed", "twin_absent", "against_twin", "given_others")
+_FLAGS = ("confirmed", "twin_absent", "after_repair", "against_twin", "given_others")
 
 
 def save(db: Database, settings: Settings, changes: Sequence[Change]) -> None:

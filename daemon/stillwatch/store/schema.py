@@ -76,7 +76,7 @@ CREATE TABLE IF NOT EXISTS changes (
     id TEXT NOT NULL, period REAL NOT NULL, place INTEGER NOT NULL, kind TEXT NOT NULL,
     of_unit INTEGER NOT NULL, state TEXT NOT NULL, confirmed INTEGER NOT NULL,
     twin_absent INTEGER NOT NULL, fired REAL NOT NULL, moved REAL NOT NULL, due REAL NOT NULL,
-    settled REAL NOT NULL, back REAL,
+    settled REAL NOT NULL, back REAL, after_repair INTEGER NOT NULL,
     unit TEXT NOT NULL, tag TEXT NOT NULL, pattern TEXT NOT NULL, since REAL NOT NULL,
     observed REAL, expected REAL, size REAL, peak REAL, before REAL, offset REAL,
     against_twin INTEGER NOT NULL, given_others INTEGER NOT NULL, horizon INTEGER NOT NULL,

@@ -152,6 +152,12 @@ class AlertText:
             return f"Ask whether the feed has changed. {advice}"
         return advice
 
+    def standing_advice(self) -> str:
+        return self._fill(
+            "It stays on the status page until it is undone, or accepted with "
+            "stillwatch accept {id}."
+        )
+
     def ending(self) -> list[str]:
         event = self.event
         ended = self._at(event.time)
@@ -160,10 +166,6 @@ class AlertText:
             return [
                 f"The alert closed at {ended}, but the unit is not back: {SETTLED}",
                 *self.figures(),
-                self._fill(
-                    "It stays on the status page until it is undone, or accepted with "
-                    "stillwatch accept {id}"
-                ),
             ]
         if event.reason:  # the unit may not be back to normal, so do not say that it is
             return [f"The alert on {self.who} ended at {ended}: {event.reason.rstrip('.')}", lasted]

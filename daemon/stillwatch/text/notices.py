@@ -20,10 +20,11 @@ def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice
     """``cause`` is one more sentence for the summary, such as why the broker is out of reach."""
     finding, words = event.finding, AlertText(event, config)
     sensors = tuple(dict.fromkeys(item.sensor for item in finding.evidence))
-    title = words.title()
+    title, settled = words.title(), event.status == "resolved" and event.reason == SETTLED
     if event.status == "resolved":
-        ended = "Standing change" if event.reason == SETTLED else "Resolved"
-        title, sentences, advice = f"{ended}: {title}", words.ending(), ""
+        ended = "Standing change" if settled else "Resolved"
+        title, sentences = f"{ended}: {title}", words.ending()
+        advice = words.standing_advice() if settled else ""
     else:
         title = f"Update: {title}" if event.added else title
         sentences, advice = words.findings(), words.advice()
@@ -47,6 +48,7 @@ def notice_for(event: Event, config: Config, cause: str | None = None) -> Notice
         advice=advice,
         link=f"{config.page_url}/?{query}",
         evidence=finding.evidence,
+        settled=settled,
         indicator=finding.indicator,
         # An endless life would not survive the store, since JSON has no infinity.
         life=finding.life and Life(*(min(LONGEST_LIFE, left) for left in astuple(finding.life))),

@@ -9,9 +9,9 @@ import numpy as np
 from stillwatch_engine.arrays import Bools
 from stillwatch_engine.drift import panels
 from stillwatch_engine.drift.stages import Known
-from stillwatch_engine.drift.symptoms import SHIFTS
+from stillwatch_engine.drift.symptoms import SCATTERS, SHIFTS
 from stillwatch_engine.drift.tuning import TUNING, rows
-from stillwatch_engine.facts import Change, Mark, Symptom
+from stillwatch_engine.facts import Change, Mark, Source, Symptom
 from stillwatch_engine.findings import Ending, Evidence, Finding, Kind
 from stillwatch_engine.settings import Settings
 
@@ -27,7 +27,7 @@ class Outcome:
     marks: list[Mark] = field(default_factory=list)
     restart: set[str] = field(default_factory=set)  # units whose charts no longer hold
     disturbed: set[str] = field(default_factory=set)  # those of them that have just moved
-    look_again: bool = False  # an excursion was too slight, and may yet grow
+    look_again: bool = False  # an excursion came to nothing, but may yet grow
 
 
 @dataclass
@@ -171,15 +171,16 @@ class Changes:
     def marks(self, change: Change, it: Symptom, now: int, *, over: bool = False) -> list[Mark]:
         """What a symptom has done to the reference up to ``now``."""
         alert = Mark(it.unit, it.tag, it.since, now, "alert", normal=False, change=change.id)
-        if change.state == "accepted" and (over or not it.offset):
-            return [replace(alert, source="accepted", normal=True)]
+        accepted = change.state == "accepted"
+        if accepted:  # its scatter is learned, but not what a failed sensor read
+            alert = replace(alert, source="accepted", normal=it.pattern in SCATTERS)
         if not it.offset:
             return [alert]
-        standing = replace(
-            alert, first=change.settled, source="standing", normal=True, offset=it.offset
-        )
+        # A shift is taken off its readings. With both levels as normal, all between would be too.
+        source: Source = "accepted" if accepted else "standing"
+        around = replace(alert, first=change.settled, source=source, normal=True, offset=it.offset)
         repair = replace(alert, first=now - rows(self.settings, TUNING.off_delay, 3))
-        return [standing, replace(alert, last=change.settled), *[repair] * over]
+        return [around, replace(alert, last=change.settled), *[repair] * over]
 
 
 def _evidence(it: Symptom, period: float) -> Evidence:

@@ -64,7 +64,9 @@ def describe(detector: Detector, unit: int) -> ReferenceView:
     ]
     accepted, expected = np.zeros(len(sensors)), _expected(detector, now, unit)
     for change, it, its_unit, sensor in detector.changes.each():
-        accepted[sensor] += it.offset * (change.state == "accepted" and its_unit == unit)
+        if change.state == "accepted" and its_unit == unit:
+            accepted[sensor] += it.offset
+            lasting[sensor] = np.inf if change.kind == "sensor" else lasting[sensor]
     for at in np.flatnonzero(stretches.done).tolist():
         low, high = (profile.band[:, unit, at] + accepted[at]).tolist()
         sensors[at] = SensorView(settings.sensors[at], "no data")

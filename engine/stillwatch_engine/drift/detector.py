@@ -174,7 +174,10 @@ class Detector:
             gone = [
                 it for it in change.symptoms if it.unit == settings.units[unit] and it.tag in tags
             ]
-            if change.unit == settings.units[unit] or not only_alerts:
+            if only_alerts and change.confirmed:  # it will fire again, as another alert
+                if change.unit == settings.units[unit]:
+                    self.changes.name(change, change.id)
+            elif change.unit == settings.units[unit] or not only_alerts:
                 self.changes.drop(change, gone, self.index, outcome)
         self.stages.validator.memory[unit, chosen] = 0
         self.conclude(outcome)
@@ -267,6 +270,8 @@ class Detector:
                 judgement.verdicts.append(
                     Verdict((index + 1) * settings.period, self.findings, (*outcome.endings,))
                 )
+        if turned_page and not settings.growing:
+            self.reference.prune(self.index)
         if self.reference.finish(settings):
             self.request_fit()
         elif turned_page and self.model and not self.refit and self._refit_is_due(self.model):
@@ -276,7 +281,7 @@ class Detector:
         changes, outcome, index = self.changes, Outcome(), int(seen.index[-1])
         if judged.turned[-1]:
             failures.review_sensors(changes, self.stages.validator, self.model, index, outcome)
-        now = self.moment(index)
+        now, named = self.moment(index), changes.blamed()
         for change in [it for it in changes.open if it.due <= index]:
             if change not in changes.open:
                 continue
@@ -286,21 +291,17 @@ class Detector:
             elif now and change.kind == "operating_point":
                 failures.follow_operating_point(changes, change, now, outcome)
             elif now:
-                Review(changes, now, outcome).follow(change)
+                Review(changes, self.reference, now, outcome).follow(change)
         if now and judged.began is not None and judged.left is not None:
             failures.new_operating_point(changes, now, judged.left[..., -1])
             if (began := judged.began[..., -1]).any():
-                named = changes.blamed()
                 if not outcome.restart:
-                    Review(changes, now, outcome).take(began)
-                if (
-                    outcome.restart
-                    or outcome.look_again
-                    or not np.array_equal(named, changes.blamed())
-                ):
-                    # What is still out once that has been allowed for begins again.
-                    self.stages.excursions.streaks[:, self.known.trusted] = 0
+                    Review(changes, self.reference, now, outcome).take(began)
+                outcome.look_again |= bool(outcome.restart or (named != changes.blamed()).any())
+        trusted = self.known.trusted
         self.conclude(outcome)
+        if outcome.look_again:  # what is still out, once that has been allowed for, begins again
+            self.stages.excursions.streaks[:, trusted | self.known.trusted] = 0
         return outcome
 
     def moment(self, index: int | None = None) -> Moment | None:
@@ -314,7 +315,7 @@ class Detector:
 
     def _refit_is_due(self, model: Model) -> bool:
         settings, reference = self.settings, self.reference
-        matured = reference.matured(self.index) if settings.growing else []
+        matured = reference.matured(settings, self.index) if settings.growing else []
         if not matured:
             return False
         grown = len(matured) * reference.pages.rows

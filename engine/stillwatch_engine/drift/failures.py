@@ -3,7 +3,7 @@
 import numpy as np
 
 from stillwatch_engine.arrays import Bools
-from stillwatch_engine.drift.changes import DRIFTS, Changes, Outcome
+from stillwatch_engine.drift.changes import ACUTE, DRIFTS, Changes, Outcome
 from stillwatch_engine.drift.fit import Model
 from stillwatch_engine.drift.moment import Moment
 from stillwatch_engine.drift.tuning import TUNING, page_rows, rows
@@ -37,7 +37,7 @@ def review_sensors(
             if (
                 change.kind in DRIFTS
                 and place == [unit, sensor]
-                and change.state == "firing"
+                and change.state in ACUTE
                 and it.since >= found.since - 2
             ):
                 changes.drop(change, [it], now, outcome, FAILED)

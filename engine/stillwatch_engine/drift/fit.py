@@ -103,10 +103,11 @@ def _regress(
 ) -> tuple[Regressions, Residuals, Lags]:
     """Pages that were dropped are no stop."""
     index, parts, levels = training.index, [], wear_levels(settings, values)
+    none_alerted = np.zeros(profile.resolution.shape, bool)  # their times are left out
     jumps = np.flatnonzero(np.diff(index // page_rows(settings)) > 1) + 1
     for first, end in pairwise([0, *jumps.tolist(), len(index)]):
         lags, rows = Lags.create(settings), slice(first, end)
-        given = values[..., rows].astype(float), levels[..., rows]
+        given = values[..., rows].astype(float), levels[..., rows], none_alerted
         parts.append(lags.inputs(profile, index[rows], live[:, rows], *given))
     inputs = joined(parts)
     bounds = (profile.extremes - profile.centre)[..., : len(settings.sensors)]

@@ -73,9 +73,18 @@ class Lags:
         means[units, 0] = np.maximum(means[units, 0], TUNING.after_repair)
 
     def inputs(
-        self, profile: Profile, index: Ints, live: Bools, values: Floats, levels: Floats
+        self,
+        profile: Profile,
+        index: Ints,
+        live: Bools,
+        values: Floats,
+        levels: Floats,
+        alerted: Bools,
     ) -> Inputs:
-        """``values`` [U, S + C, n] and wear ``levels`` [U, W, n] are NaN where unknown."""
+        """``values`` [U, S + C, n] and wear ``levels`` [U, W, n] are NaN where unknown.
+
+        ``alerted`` [U, S] are named by an alert.
+        """
         units, sensors = profile.resolution.shape
         gaps = panels.gaps(units)
         skipped, resumed, stopped = self._gaps(index, live)
@@ -104,7 +113,7 @@ class Lags:
         leaps = np.full((units + gaps, *centred.shape[1:]), np.nan, np.float32)
         if units == 1:
             least = np.fmax(profile.resolution, TUNING.least_leap * profile.spread[:, :sensors])
-            leaps = self.leaps.add(values[:, :sensors].astype(np.float32), restart, least)
+            leaps = self.leaps.add(values[:, :sensors].astype(np.float32), restart, least, alerted)
         apart = TUNING.unlike * (points[:gaps] - twins_points)
         return Inputs(
             np.concatenate([centred, centred[:gaps] - twins]),

@@ -5,7 +5,8 @@ own charts are the less likely in health has moved. Steps at different horizons 
 independent, so their evidence adds up.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from stillwatch_engine.drift.stages import SCATTER, STEP
 from stillwatch_engine.drift.tuning import TUNING
 from stillwatch_engine.findings import Kind
 
-_LIMIT = 5  # deviations at which a limit of scatter lies, about
+_LIMIT = 5  # deviations at which a limit lies, about
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,12 @@ class Hypothesis:
     twin_absent: bool = False
 
 
-def strongest(now: Moment, began: Bools) -> Excursion:
+def strongest(now: Moment, began: Bools, blamed: Bools) -> Excursion | None:
     """The series that is furthest out, in the panels where an excursion [families, P, S] began."""
+    return next((it for it in _ranked(now, began) if not _is_refuted(now, it, blamed)), None)
+
+
+def _ranked(now: Moment, began: Bools) -> Iterator[Excursion]:
     steps = np.array([it.is_change for it in now.charts])
     sizes = np.nan_to_num(np.abs(now.recent.shift))
     scores = np.stack(
@@ -44,15 +49,30 @@ def strongest(now: Moment, began: Bools) -> Excursion:
     rivals = some(began, axis=(0, 2))[:, None] & now.known.trusted
     rivals = np.stack([rivals, rivals & (now.known.slack == 0), rivals])
     scores = np.where((began | rivals)[:, None], scores, -1)
-    family, view, panel, sensor = map(int, np.unravel_index(scores.argmax(), scores.shape))
-    own, series = sizes[:, view, panel, sensor], Series(panel, sensor, view)
-    if family == SCATTER:
-        return Excursion(series, family, 1)
-    if family == STEP or (own * steps).max() >= 1:
-        own, family = own * steps, STEP
-    else:
-        own = own * ~steps
-    return Excursion(series, family, int((own >= min(1, own.max())).argmax()))
+    least = min(scores.max(), 1)
+    for at in np.argsort(-scores, axis=None, kind="stable")[: np.count_nonzero(scores >= least)]:
+        family, view, panel, sensor = map(int, np.unravel_index(at, scores.shape))
+        own, series = sizes[:, view, panel, sensor], Series(panel, sensor, view)
+        if family == SCATTER:
+            yield Excursion(series, family, 1)
+            continue
+        family = STEP if (own * steps).max() >= 1 else family
+        own = own * (steps if family == STEP else ~steps)
+        yield Excursion(series, family, int((own >= min(1, own.max())).argmax()))
+
+
+def _is_refuted(now: Moment, it: Excursion, blamed: Bools) -> bool:
+    """A sensor may seem off beside the others when it is they that moved. A twin can tell."""
+    units, (panel, sensor, view) = len(now.live), astuple(it.series)
+    if panel >= units or view == ALONE or it.family == SCATTER or blamed[:, sensor].any():
+        return False
+    twins = [u for u in np.flatnonzero(now.live).tolist() if u != panel]
+    if not twins or any(_moved_alike(now, it, (panel, u), twin_blamed=False) for u in twins):
+        return False
+    gap, sign = now.series(panel, sensor, twin=True, given=False)
+    own, apart = (_move(now, it, series, it.family == STEP) for series in (it.series, gap))
+    plain = abs(own) > _LIMIT * now.deviation[it.chart, ALONE, gap.panel, sensor]
+    return bool(plain and sign * apart / own < TUNING.unshared)
 
 
 def isolate(now: Moment, it: Excursion, blamed: Bools) -> Hypothesis:
@@ -123,18 +143,18 @@ def _moved_alike(now: Moment, it: Excursion, pair: tuple[int, int], twin_blamed:
     if it.family == SCATTER:
         scores = np.fmax.reduce(now.recent.scatter[:, pair, sensor])
         return bool(scores.min() >= TUNING.alike * max(scores.max(), 1) and not twin_blamed)
-    view, horizon = it.series.view if own_panel else ALONE, max(now.charts[it.chart].horizon, 2)
-    since, moves = now.step(it.series, horizon).since, []
-    for unit in pair:
-        index, values = now.trace(Series(unit, sensor, view))
-        after, before = (
-            values[index >= since][-2 * horizon :],
-            values[index < since][-8 * horizon :],
-        )
-        from_before = it.family == STEP or twin_blamed
-        moves.append(float(mean_of(after) - from_before * mean_of(before)) * bool(len(after)))
+    view, from_before = it.series.view if own_panel else ALONE, it.family == STEP or twin_blamed
+    moves = [_move(now, it, Series(unit, sensor, view), from_before) for unit in pair]
     if not moves[0] * moves[1] > 0:
         return False
     share = moves[1] / moves[0]
     # Where it is the gap that has moved, they must be more alike than that.
     return share >= TUNING.alike if own_panel else min(share, 1 / share) >= TUNING.alike**0.6
+
+
+def _move(now: Moment, it: Excursion, series: Series, from_before: bool) -> float:
+    """Where another series has been since the excursion's onset; NaN if it has not been seen."""
+    horizon = max(now.charts[it.chart].horizon, 2)
+    since, (index, values) = now.step(it.series, horizon).since, now.trace(series)
+    after, before = values[index >= since][-2 * horizon :], values[index < since][-8 * horizon :]
+    return float(mean_of(after) - from_before * mean_of(before)) if len(after) else np.nan

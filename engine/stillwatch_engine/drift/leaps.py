@@ -32,14 +32,19 @@ class Leaps:
             fast, RunningMeans.create(week, 1, sensors), RunningMeans.create(week, 1, 2 * sensors)
         )
 
-    def add(self, readings: Singles, restart: Bools, least: Floats) -> Singles:
-        """[1, S, n] from ``readings`` of that shape: 1 is the smallest step that may count."""
+    def add(self, readings: Singles, restart: Bools, least: Floats, alerted: Bools) -> Singles:
+        """[1, S, n] from ``readings`` of that shape: 1 is the smallest step that may count.
+
+        Sensors that are ``alerted`` [1, S] leave their scale as it is.
+        """
         never = np.zeros_like(restart)
         (fast, slow), counts = self.fast.add(readings, restart)
         steps = np.where(np.isnan(readings) | (counts < 3), np.float32("nan"), fast - slow)
-        departures = readings - self.level.add(readings, never)[0][0]
+        usual = np.where(alerted[..., None], np.float32("nan"), readings)
+        departures = usual - self.level.add(usual, never)[0][0]
+        moves = np.hstack([departures, np.where(np.isnan(usual), usual, steps)])
         before = self.sizes.means.copy()
-        (sizes,), seen = self.sizes.add(np.abs(np.hstack([departures, steps])), never)
+        (sizes,), seen = self.sizes.add(np.abs(moves), never)
         # As it was a row earlier, so that a step does not hide itself.
         spread, pace = np.split(np.dstack([before, sizes[..., :-1]]), 2, axis=1)
         smallest = np.maximum(_SHOWN * TUNING.leap_spread * spread, TUNING.leap_pace * pace)

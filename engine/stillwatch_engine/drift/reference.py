@@ -14,11 +14,14 @@ import numpy as np
 from stillwatch_engine.arrays import Bools, Ints, Singles, some
 from stillwatch_engine.drift.pages import Pages
 from stillwatch_engine.drift.stretches import Stretches
-from stillwatch_engine.drift.tuning import TUNING, page_rows
+from stillwatch_engine.drift.tuning import TUNING, page_rows, quarantine_pages
 from stillwatch_engine.errors import Refusal
 from stillwatch_engine.facts import Growth, Mark, ReferenceSamples, Stretch
 from stillwatch_engine.sampling.observations import Observations
 from stillwatch_engine.settings import Settings
+
+# Marks of a higher rank prevail. To accept one change is not to vouch for another at that time.
+_RANKS = {"accepted": 0, "alert": 1, "standing": 1}
 
 
 @dataclass(frozen=True)
@@ -125,10 +128,10 @@ class Reference:
             finished |= bool(complete.any())
         return finished
 
-    def matured(self, index: int) -> list[int]:
+    def matured(self, settings: Settings, index: int) -> list[int]:
         """The pages whose quarantine is over at ``index``, and that have yet to be admitted."""
         rows, anchors = self.pages.rows, self._anchored(whole=True)
-        end = index // rows - TUNING.quarantine
+        end = index // rows - quarantine_pages(settings)
         return sorted(
             it for it in self.pages.kept if self.admitted // rows <= it < end and it not in anchors
         )
@@ -136,8 +139,8 @@ class Reference:
     def admit(self, settings: Settings, index: int) -> None:
         """End the quarantine of the pages that have served it, and keep to the budget."""
         rows = self.pages.rows
-        self.seen += len(self.matured(index)) * rows
-        self.admitted = max(self.admitted, (index // rows - TUNING.quarantine) * rows)
+        self.seen += len(self.matured(settings, index)) * rows
+        self.admitted = max(self.admitted, (index // rows - quarantine_pages(settings)) * rows)
         most = TUNING.grown_values // (self.pages.units * self.pages.channels)
         budget, anchors = max(min(TUNING.grown_rows, most) // rows, 2), self._anchored()
         grown = sorted(
@@ -151,14 +154,30 @@ class Reference:
         }
         recent = max(round(budget * TUNING.recent_share), 1)
         self.pages.condense(grown[:-recent], budget - recent, vouched)
+        self.prune(self.admitted)
+
+    def prune(self, before: int) -> None:
+        """Forget the marks of changes that touch no page, and that ended ``before`` an index."""
+        rows = self.pages.rows
         kept = np.array(sorted(self.pages.kept)) * rows
         self.marks = [
             mark
             for mark in self.marks
             if mark.source not in ("alert", "standing")
-            or mark.last >= self.admitted
+            or mark.last >= before
             or ((kept <= mark.last) & (kept + rows > mark.first)).any()
         ]
+
+    def accepted_levels(self, settings: Settings, unit: str, sensor: str) -> set[float]:
+        """The shifts of a sensor that were accepted as normal, and have ended."""
+        learned = self.stretches[settings.units.index(unit)].first[settings.sensors.index(sensor)]
+        return {
+            it.offset
+            for it in self.marks
+            if (it.source, it.unit, it.sensor) == ("accepted", unit, sensor)
+            and it.offset
+            and it.first >= learned
+        }
 
     def add(self, settings: Settings, history: Observations) -> list[ReferenceSamples]:
         """Keep stored rows, which a mark or a stretch is about to make normal."""
@@ -218,16 +237,15 @@ class Reference:
         begun = np.array([(index >= it.first[:, None]) & it.done[:, None] for it in self.stretches])
         counts = begun & (first.any(axis=0) | ((index < self.admitted) & settings.growing))
         offsets, unvetted = np.zeros(counts.shape, np.float32), some(first, axis=(0, 1))
-        for mark in sorted(
-            [*self.marks, *open_marks], key=lambda it: it.source not in ("alert", "standing")
-        ):
+        for mark in sorted([*self.marks, *open_marks], key=lambda it: _RANKS.get(it.source, 2)):
             unit, rows = (
                 settings.units.index(mark.unit),
                 slice(*index.searchsorted([mark.first, mark.last + 1])),
             )
             sensor = slice(None) if mark.sensor is None else settings.sensors.index(mark.sensor)
-            if mark.source == "standing" or (mark.source == "rebaseline" and mark.normal):
-                offsets[unit, sensor, rows] = mark.offset
+            offsets[unit, sensor, rows] += mark.offset
+            if mark.source == "rebaseline" and mark.normal:
+                offsets[unit, sensor, rows] = 0
             if _vouches(mark) or not mark.normal:
                 counts[unit, sensor, rows] = mark.normal & self.done[unit, sensor, None]
                 unvetted[rows] &= not mark.normal or mark.source == "rebaseline"
@@ -289,4 +307,4 @@ class Reference:
 
 
 def _vouches(mark: Mark) -> bool:
-    return mark.normal and mark.source != "standing"
+    return mark.normal and not mark.offset

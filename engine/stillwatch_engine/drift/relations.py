@@ -3,7 +3,8 @@
 Regression-adjusted variables (Hawkins, Technometrics 33, 1991) under a multivariate t, whose
 conditional variance widens by itself when everything moves (Ding, The American Statistician 70,
 2016). So a gross fault scores highest on its own sensor. A sensor that is known to be off is left
-out of the others' regressions, which hides nothing else.
+out of the others' regressions, which hides nothing else. Nor is one blamed for staying put: a
+prediction is in doubt by as much as it lies beyond both the sensor's reading and its usual range.
 """
 
 from dataclasses import dataclass
@@ -88,9 +89,8 @@ def errors(standard: Singles, neighbours: Ints, weights: Weights) -> Singles:
     alone, given = both.reshape(len(VIEWS), -1, *standard.shape[-2:])
     slopes = np.ascontiguousarray(weights.slopes).reshape(*alone.shape[:2], neighbours.shape[2])
     left = np.ascontiguousarray(weights.left).reshape(alone.shape[:2])
-    _given_others(
-        alone, np.ascontiguousarray(neighbours), slopes, left, np.float32(TUNING.freedom), given
-    )
+    freedom, far = np.float32(TUNING.freedom), np.float32(TUNING.far_fetched)
+    _given_others(alone, np.ascontiguousarray(neighbours), slopes, left, freedom, far, given)
     return both
 
 
@@ -101,6 +101,7 @@ def _given_others(
     slopes: Singles,
     left: Singles,
     freedom: np.float32,
+    far: np.float32,
     out: Singles,
 ) -> None:
     moved = np.empty(standard.shape[2], np.float32)
@@ -116,5 +117,8 @@ def _given_others(
                     for r in range(len(error)):
                         error[r] -= slope * other[r]
                         moved[r] += other[r] * other[r]
+            variance = left[p, s] ** 2 / count
             for r in range(len(error)):
-                error[r] /= left[p, s] * np.sqrt(moved[r] / count)
+                own = standard[p, s, r]
+                stretch = max(abs(own - error[r]) - max(abs(own), far), np.float32(0))
+                error[r] /= np.sqrt(variance * moved[r] + stretch * stretch)

@@ -3,8 +3,8 @@
 ========  ======================================================  =============================
 state     when                                                    then
 ========  ======================================================  =============================
-(none)    an excursion begins that no change explains             firing; or pending, while the
-                                                                  twin to blame is sought
+(none)    an excursion begins that no change explains             pending
+pending   see `probation`                                         firing, accepted, or gone
 firing    an excursion moves together with it                     it gains a symptom
 firing    all its symptoms are back                               gone
 firing    it has not grown for ``standing_after``                 standing
@@ -18,11 +18,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools
-from stillwatch_engine.drift import isolation, symptoms
+from stillwatch_engine.arrays import Bools, some
+from stillwatch_engine.drift import isolation, probation, symptoms
 from stillwatch_engine.drift.changes import ACUTE, DRIFTS, Changes, Outcome
 from stillwatch_engine.drift.isolation import Excursion, Hypothesis
 from stillwatch_engine.drift.moment import Moment
+from stillwatch_engine.drift.reference import Reference
 from stillwatch_engine.drift.stages import LEVEL, SCATTER, STEP, on_delay
 from stillwatch_engine.drift.symptoms import SCATTERS, SHIFTS
 from stillwatch_engine.drift.tuning import TUNING, page_rows, rows
@@ -35,6 +36,7 @@ REPLACED = "replaced by a drift alert that names the unit"
 @dataclass
 class Review:
     changes: Changes
+    reference: Reference
     now: Moment
     outcome: Outcome
 
@@ -44,22 +46,23 @@ class Review:
         age, delay = now.index - change.fired, rows(settings, TUNING.off_delay, 3)
         page = page_rows(settings)
         pause = min(max(age // 4, 4), max(page // (12 if change.state in ACUTE else 4), 2))
-        self._measure(change, min(age // 4, rows(settings, TUNING.off_delay)), grows=True)
+        back = self._measure(change, min(age // 4, rows(settings, TUNING.off_delay)), grows=True)
         if change.state in ACUTE and change.back is not None:
             pause = min(pause, max(delay // 3, 1))
             if now.index - change.back >= delay:
                 self._end(change, change.symptoms)
         elif change.kind == "twins_differ" and change.state in ACUTE and self._decide(change):
             return
-        elif self.changes.may_settle(change, now.index):
+        elif self.changes.may_settle(change, now.index) and self._is_well_seen(change):
+            self._end(change, back)
             self.settle(change, SETTLED)
         elif (
             change.back is not None and (now.index - change.back) * settings.period >= TUNING.faded
         ):
             self._end(change, change.symptoms)
-        if change.state == "pending" and age >= rows(settings, TUNING.undecided, 2):
-            change.state = "firing"
         change.due = now.index + pause
+        if change.state == "pending" and change in self.changes.open:
+            self._try(change)
 
     def settle(self, change: Change, reason: str) -> None:
         now = self.now
@@ -83,7 +86,8 @@ class Review:
     def take(self, began: Bools) -> None:
         """Make what it can of new excursions [families, P, S]."""
         now, settings, blamed = self.now, self.now.settings, self.changes.blamed()
-        excursion = isolation.strongest(now, began)
+        if (excursion := isolation.strongest(now, began, blamed)) is None:
+            return
         hypothesis = isolation.isolate(now, excursion, blamed)
         names = [settings.units[unit] for unit in hypothesis.units]
         if hypothesis.kind == "shared_cause":
@@ -126,13 +130,50 @@ class Review:
             about = lead.unit if hypothesis.kind == "drift" else None
             change = self.changes.begin(hypothesis.kind, about, found, now.index)
             change.twin_absent = hypothesis.twin_absent
-            change.state = "pending" if hypothesis.kind == "twins_differ" else "firing"
+            self._try(change)
 
-    def _measure(self, change: Change, count: int, *, grows: bool) -> None:
-        """Notes whether it is back. Of a standing change, a symptom that is undone ends at once."""
+    def _try(self, change: Change) -> None:
+        """Put a new change on probation, or see how a pending one has done."""
+        now, changes, lead = self.now, self.changes, change.symptoms[0]
+        older = [
+            it
+            for other, it, _, _ in changes.each()
+            if other is not change
+            and it.pattern in SHIFTS
+            and (it.unit == lead.unit or change.unit is None)
+        ]
+        level = sum(it.offset for it in older if (it.unit, it.tag) == (lead.unit, lead.tag))
+        levels = self.reference.accepted_levels(now.settings, lead.unit, lead.tag)
+        ruling = probation.decide(now, change, older, [it - level for it in levels if it != level])
+        change.state = "firing" if ruling == "fire" else "pending"
+        if ruling == "wait":
+            change.due = min(change.due, now.index + 4)
+        elif ruling == "faded":  # it stays in the reference, as a part of the tail
+            changes.open.remove(change)
+            self.outcome.look_again = True
+        elif ruling == "repair":
+            self._end(change, change.symptoms)
+        elif ruling != "fire":
+            self.settle(change, "")
+            change.state = "accepted"
+            for it in (it for it in change.symptoms if it.tag == lead.tag):
+                it.offset = it.peak = ruling
+
+    def _is_well_seen(self, change: Change) -> bool:
+        """Whether there are readings enough to settle on: not in a stop, nor just after one."""
+        now, settings = self.now, self.now.settings
+        if not all(now.live[settings.units.index(it.unit)] for it in change.symptoms):
+            return False
+        panel = symptoms.series_of(now, change.symptoms[0])[0].panel
+        held = np.count_nonzero(some(~np.isnan(now.recent.residuals[panel]), axis=0))
+        overdue = (now.index - change.moved) * settings.period > 2 * (settings.standing_after or 0)
+        return bool(held >= symptoms.settling_rows(settings) or overdue)
+
+    def _measure(self, change: Change, count: int, *, grows: bool) -> list[Symptom]:
+        """Returns the symptoms that are back. Those of a standing change end once undone."""
         now, back = self.now, []
         for it in change.symptoms:
-            window, pattern = max(count, 2 * it.horizon * grows, 1), it.pattern
+            window, pattern, size = max(count, 2 * it.horizon * grows, 1), it.pattern, it.size
             seen = symptoms.measure(now, it, window)
             if seen and change.kind == "twins_differ":
                 symptoms.as_gap(now, it)
@@ -142,6 +183,8 @@ class Review:
                 it.episode += it is change.symptoms[0] and pattern != it.pattern
                 if grows and symptoms.has_grown(now, it, window):
                     it.peak, change.moved = it.size, now.index
+                elif not grows and symptoms.has_stepped_back(now, it, size, window):
+                    change.moved = now.index  # its other symptoms will follow, and may overshoot
         change.back = (change.back or now.index) if len(back) == len(change.symptoms) else None
         if change.state not in ACUTE:
             self._end(
@@ -154,6 +197,7 @@ class Review:
             )
         elif change.back == now.index:
             change.due = min(change.due, now.index + rows(now.settings, TUNING.off_delay, 3))
+        return back
 
     def _end(self, change: Change, gone: list[Symptom]) -> None:
         self.outcome.disturbed |= {it.unit for it in gone}
@@ -169,13 +213,15 @@ class Review:
                 return True
             if (old.offset + new.size) / old.peak < TUNING.undone:
                 self._end(change, [old])
+            elif change.state == "accepted":  # a level between two normal ones is neither
+                return True
             else:  # it has shrunk
                 self.outcome.marks += self.changes.marks(change, old, now.index, over=True)
                 old.size = old.offset = old.offset + new.size
                 old.since, change.settled = min(old.since, now.index), now.index
                 self.outcome.restart.add(old.unit)
             return False
-        calm = new.since > old.stirred + rows(now.settings, TUNING.together, 3)
+        calm = new.since > max(old.stirred, change.moved) + rows(now.settings, TUNING.together, 3)
         old.stirred = now.index
         if abrupt and calm and (not shift or not -2 < new.size / (old.peak or np.inf) < 0):
             scatter = now.step(abrupt.series, TUNING.horizons[2]).scatter_before
@@ -183,8 +229,6 @@ class Review:
                 scatter, old.observed * (old.pattern in SCATTERS)
             ):
                 return True
-        if change.state in ACUTE and shift and new.size / (old.peak or np.inf) < -TUNING.undone:
-            change.moved = max(change.moved, new.since)  # its other symptoms will step back too
         return False
 
     def _joins(
@@ -246,5 +290,8 @@ class Review:
         if change.confirmed or not self._joins(
             related, Hypothesis("drift", (moved,)), found, abrupt=False
         ):
-            self.changes.begin("drift", units[moved], found, now.index).confirmed = change.confirmed
+            drift = self.changes.begin("drift", units[moved], found, now.index)
+            drift.confirmed = change.confirmed
+            if change.state == "pending":
+                self._try(drift)
         return True

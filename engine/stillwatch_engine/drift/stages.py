@@ -112,7 +112,8 @@ class Stages:
         sound = np.concatenate(
             [values[:, : len(usable[0])] - known.faults[..., None], conditions], 1
         )
-        inputs = self.lags.inputs(profile, seen.index, live, values, wear_levels(settings, sound))
+        wear, alerted = wear_levels(settings, sound), ~known.trusted[: len(live)]
+        inputs = self.lags.inputs(profile, seen.index, live, values, wear, alerted)
         residuals = model.regressions.apply(inputs)
         smoothed = self.smoother.add(residuals)
         scores = model.limits.score(charts, smoothed, weights, self.scatter)

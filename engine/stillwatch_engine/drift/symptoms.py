@@ -9,8 +9,9 @@ from stillwatch_engine.drift.isolation import Excursion
 from stillwatch_engine.drift.moment import Moment, Series
 from stillwatch_engine.drift.relations import ALONE, GIVEN_OTHERS
 from stillwatch_engine.drift.stages import SCATTER
-from stillwatch_engine.drift.tuning import TUNING
+from stillwatch_engine.drift.tuning import TUNING, page_rows
 from stillwatch_engine.facts import Symptom
+from stillwatch_engine.settings import Settings
 
 SHIFTS, SCATTERS = ("high", "low"), ("noisy", "oscillating")
 _PIECE = 32  # rows within which scatter is measured, so that a slow wander adds little
@@ -77,6 +78,9 @@ def measure(now: Moment, it: Symptom, count: int) -> bool:
     after = values[index >= it.since]
     if not (len(after) and now.live[unit]):
         return False
+    twins_sound = np.delete(now.known.trusted[: len(now.live), series.sensor], unit).all()
+    if it.offset and it.against_twin and not twins_sound:  # the gap moves with their alert
+        return False
     if it.against_twin and now.live.sum() < 2 and not now.level_limit(series, count) < abs(it.peak):
         return False
     swings = not it.offset and _swings(now, series, sign * after[-8 * _PIECE :] - it.before)
@@ -137,6 +141,19 @@ def has_grown(now: Moment, it: Symptom, count: int) -> bool:
     return bool(np.sign(it.peak) * it.size > abs(it.peak) + min(limit, abs(it.peak)) / 2)
 
 
+def has_stepped_back(now: Moment, it: Symptom, size_before: float, count: int) -> bool:
+    if it.pattern in SCATTERS:
+        return False
+    fallen = np.sign(it.peak) * (size_before - it.size)
+    limit = now.level_limit(series_of(now, it)[0], count)
+    return bool(fallen > max(TUNING.undone * abs(it.peak), limit / 2))
+
+
+def settling_rows(settings: Settings) -> int:
+    """From which the size of a standing change is taken."""
+    return min(TUNING.memory, page_rows(settings)) // 4
+
+
 def settle(now: Moment, it: Symptom, *, alone: bool) -> None:
     """Give a shift the offset that is from now on taken from its readings.
 
@@ -162,15 +179,12 @@ def unnamed_shifts(now: Moment, unit: str, named: set[str]) -> list[Symptom]:
     """The unit's other sensors that have left its twins by most of their limit."""
     found, count = [], TUNING.memory // 4
     for sensor in (it for it in now.settings.sensors if it not in named):
-        since = int(now.recent.index[now.order[-count]]) or now.index
-        it = Symptom(unit, sensor, "high", since, against_twin=True, horizon=_PIECE)
-        limit = now.level_limit(series_of(now, it)[0], TUNING.memory)
-        if (
-            measure(now, it, count)
-            and it.pattern in SHIFTS
-            and abs(it.size) > TUNING.release * limit
-        ):
-            found.append(it)
+        it = Symptom(unit, sensor, "high", now.index, against_twin=True, horizon=_PIECE)
+        series = series_of(now, it)[0]
+        if len(index := now.trace(series)[0][-count:]):
+            it.since, limit = int(index[0]), now.level_limit(series, len(index))
+            seen = measure(now, it, count) and it.pattern in SHIFTS
+            found += [it] * (seen and abs(it.size) > TUNING.release * limit)
     return found
 
 
@@ -192,15 +206,23 @@ def _measure_scatter(
 
 def _swings(now: Moment, series: Series, shifts: Floats) -> bool:
     """Whether a departure goes to and fro by about as much as it is off."""
-    if len(shifts) < 8 or (scatter := _scatter(shifts)) < 2 * _usual(now, series)[0]:
+    if len(shifts) < 8:
+        return False
+    scatter = float(np.sqrt(np.median(_variances(shifts))))  # which one step leaves as it is
+    if scatter < 2 * _usual(now, series)[0]:
         return False
     sides = np.sign(off := shifts - shifts.mean())[np.abs(off) > scatter / 2]
     return bool(np.count_nonzero(np.diff(sides)) >= 3 and abs(shifts.mean()) < 1.5 * shifts.std())
 
 
 def _scatter(values: Floats) -> float:
+    return float(np.sqrt(_variances(values).mean())) if len(values) else 0.0
+
+
+def _variances(values: Floats) -> Floats:
     pieces = values[len(values) % _PIECE :].reshape(-1, _PIECE) if len(values) > _PIECE else values
-    return float(np.sqrt(pieces.var(axis=-1).mean())) if len(values) else 0.0
+    variances: Floats = np.atleast_1d(pieces.var(axis=-1))
+    return variances
 
 
 def _usual(now: Moment, series: Series) -> tuple[float, float]:

@@ -15,7 +15,7 @@ class Tuning:
     # The reference
     longest_page: int = 1440  # rows; a day by the minute, and what is kept or dropped as one
     shortest_page: int = 16  # rows; fewer would say nothing of how a page differs from others
-    quarantine: int = 2  # pages, in which a slow fault can show before it would be learned
+    quarantine: int = 2  # days, or sevenths of a shorter `learn`, in which a slow fault can show
     first_rows: int = 32_768  # of a longer first stretch, evenly spaced pages are kept
     grown_rows: int = 30_240  # kept beside the first stretch; three weeks by the minute
     grown_values: int = 20_000_000  # and no more values than this, which bounds a wide group
@@ -29,6 +29,7 @@ class Tuning:
     # Validation
     wild: float = 10.0  # ranges beyond the usual range: a code or a glitch, and no measurement
     leap: float = 2.0  # times the 95th percentile of steps; believed from the second reading on
+    dead_leaps: float = 5.0  # such leaps at once to a value that then repeats: a lost signal
     run_margin: float = 3.0  # times the longest run or absence in health that is a fault
     stuck_rows: int = 8  # equal readings, at least
     rounded_rows: int = 30  # the same for a sensor that often repeats itself
@@ -80,6 +81,7 @@ class Tuning:
     horizons_learned: float = 10.0  # times that a horizon must fit into the reference
     neighbours: int = 8  # other sensors that explain each one; bounded, so that cost is linear
     freedom: float = 8.0  # of the t distribution: how soon limits widen as the others move
+    far_fetched: float = 2.0  # deviations of a sensor's own chart within which it usually lies
     scatter_horizons: tuple[int, ...] = (16, 64, 256)  # rows
     scatter_trend: int = 12  # rows; what keeps its sign for longer is no scatter
     scatter_cap: float = 5.0  # deviations that one row counts for
@@ -127,7 +129,13 @@ class Tuning:
     release: float = 0.65  # score under which it is over
     wary: float = 1.3  # score that is news while an alert fires, whose echoes reach 1
     sure: float = 3.0  # log likelihood ratio, 20 to 1, that decides between twins
-    undecided: float = 900.0  # seconds in which that is tried before `twins_differ` is said
+    undecided: tuple[float, float] = (900, 4 * HOUR)  # in which that is tried: at least, at most
+    hold: float = 900.0  # seconds, and at most as many rows as minutes, in which a spike fades
+    spiky: float = 8.0  # deviations; a higher limit for a step comes from a heavy tail
+    gross_score: float = 2.0  # from which a step does not wait for that
+    moving: float = 4.5  # deviations of the second step; 2 sd of a move over that time
+    same_level: float = 0.25  # share within which a shift is one that was accepted
+    unshared: float = 0.25  # share of a unit's own move that its gap to the twins must show
     alike: float = 0.5  # share of a move that a twin must make to have moved with it
     abrupt: int = 8  # rows of horizon up to which a step has a sharp onset
     together: float = 2 * HOUR  # within which the sharp onsets of one change lie
@@ -153,5 +161,12 @@ def rows(settings: Settings, seconds: float, fewest: int = 1) -> int:
 
 
 def page_rows(settings: Settings) -> int:
-    day = min(round(DAY / settings.period), settings.learn // 7)
-    return min(max(day, TUNING.shortest_page), TUNING.longest_page)
+    return min(_day(settings), TUNING.longest_page)
+
+
+def quarantine_pages(settings: Settings) -> int:
+    return round(TUNING.quarantine * _day(settings) / page_rows(settings))
+
+
+def _day(settings: Settings) -> int:
+    return max(min(round(DAY / settings.period), settings.learn // 7), TUNING.shortest_page)

@@ -20,7 +20,7 @@ FINE, STUCK, MISSING, PATCHY = range(4)
 LARGEST = 1e15  # readings are clipped to this, so that their squares fit in single precision
 _EDGE = 0.02  # share of its range within which a sensor is at an end of it
 _MARGIN, _ENOUGH, _WHILE_LEARNING = TUNING.run_margin, TUNING.enough_changes, TUNING.learning_rows
-_REGULAR, _GAP = TUNING.regular_share, TUNING.longest_gap
+_REGULAR, _GAP, _DEAD = TUNING.regular_share, TUNING.longest_gap, TUNING.dead_leaps
 _PATCHY, _SHARE_RATE = TUNING.patchy_share, 1 / TUNING.learning_rows
 
 HABITS = np.dtype(
@@ -163,7 +163,10 @@ def _is_stuck(x: float, index: int, habits: Any, it: Any) -> bool:
     # A lively sensor that has leapt out of its range to one exact value has lost its signal.
     beyond = not habits.lowest <= x <= habits.highest
     leapt = beyond and abs(x - it.sound) > habits.leap and habits.stuck_after < np.inf
-    dead = leapt and (x == 0 or habits.usual_repeats < 2)
+    # One that went out by degrees is at a stop, and one that is just out repeats itself by chance.
+    span, middle = habits.highest - habits.lowest, (habits.highest + habits.lowest) / 2
+    sudden = abs(it.sound - middle) < span and abs(x - it.sound) > _DEAD * habits.leap
+    dead = leapt and (x == 0 or (sudden and habits.usual_repeats < 2))
     it.repeats += floor < x < ceiling and not (beyond and x in (0, 100))  # a valve at its stop
     return bool(dead or it.repeats >= limit or it.trouble == STUCK)
 

@@ -23,7 +23,7 @@ def accept(
         raise Refusal("it has been accepted already")
     outcome, now = Outcome(), detector.moment()
     if change.state in ACUTE and now and change.kind in DRIFTS:
-        Review(detector.changes, now, outcome).settle(change, ACCEPTED)
+        Review(detector.changes, detector.reference, now, outcome).settle(change, ACCEPTED)
     change.state, change.confirmed = "accepted", False
     detector.conclude(outcome)
     if change.kind == "operating_point":  # no sensor is named, and the whole time is normal
@@ -79,7 +79,12 @@ def mark(
             raise Refusal(
                 "it is still learning; to learn from stored readings, use rebaseline --from"
             )
-    reference.marks += marks
+        if not it.normal and it.last < min(reference.pages.kept) * reference.pages.rows:
+            raise Refusal("that time lies before all that its reference holds")
+    accepted = {it.change for it in marks if it.source == "accepted"}
+    if any(it.source == "accepted" and it.change in accepted for it in reference.marks):
+        raise Refusal("it has been accepted already")
+    reference.marks = [it for it in reference.marks if it.change not in accepted] + marks
     for it in (it for it in marks if not it.normal):
         left = reference.training(settings, []).counts[settings.units.index(it.unit)]
         if left.any(axis=0).sum() < max(
