@@ -29,7 +29,7 @@ class Residuals:
     moving: Singles  # [P, n] doubt about a change
     doubt: Singles  # [P, n] doubt about a level
     restart: Bools  # [P, n]
-    leaps: Singles  # [P, S, n] as in the inputs, unless the conditions may explain them
+    leaps: Singles  # [P, LEAPS, S, n] as in the inputs, unless the conditions may explain them
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Regressions:
         own = values[: len(readings)]
         own.clip(readings - highest, readings - lowest, out=own)
         moving, doubt = self.domain.doubts(inputs)
-        leaps = (inputs.leaps / (1 + TUNING.leap_doubt * moving[:, None])).astype(np.float32)
+        leaps = (inputs.leaps / (1 + TUNING.leap_doubt * moving[:, None, None])).astype(np.float32)
         return Residuals(values, moving, doubt, inputs.restart.copy(), leaps)
 
     def share_shown(self, panel: int, sign: int) -> Singles:

@@ -11,6 +11,7 @@ from stillwatch_engine.drift.calibration import (
     ordinary_peak,
     variance_function,
 )
+from stillwatch_engine.drift.leaps import LEAPS
 from stillwatch_engine.drift.limits import Limits
 from stillwatch_engine.drift.relations import (
     ALONE,
@@ -68,7 +69,7 @@ class _Learner:
             np.full(views, np.inf, np.float32),
             np.zeros((BANDS, *views[1:]), np.float32),
             np.full((len(TUNING.scatter_horizons), BANDS, *views[1:]), np.inf, np.float32),
-            np.full((1, sensors), np.inf, np.float32),
+            np.full((len(LEAPS), 1, sensors), np.inf, np.float32),
         )
 
     def limits(self) -> Limits:
@@ -83,11 +84,7 @@ class _Learner:
                 self._limit(at, bands[at] if at < BANDS else self._deviations(at, stride), stride)
         self._scatter_limits(scatter)
         if self.lone and not self.brief:
-            peak = ordinary_peak(np.abs(self.panel.smoothed.leaps), self.panel.unvetted)
-            known = it.limit[1, ALONE] < np.inf
-            many = max(len(self.settings.sensors) / TUNING.few_sensors, 1) ** TUNING.leap_tail
-            limit = np.clip(TUNING.leap_margin * peak, 1, TUNING.gross_leap) * many
-            it.leap_limit[:] = np.where(known, limit, np.inf)
+            self._leap_limits()
         if self.panel.is_gap and self.settings.growing:
             self._anchor()
         alone = ~self.used.any(axis=1)
@@ -201,6 +198,13 @@ class _Learner:
         unseen = 1.05 * ordinary_peak(np.abs(deviations), unvetted)
         gross: Floats = np.max([charted, read, unseen], axis=0)
         return gross
+
+    def _leap_limits(self) -> None:
+        sizes = np.abs(self.panel.smoothed.leaps.swapaxes(0, 1))
+        peak = ordinary_peak(sizes, self.panel.unvetted)
+        limit = np.clip(TUNING.leap_margin * peak, 1, TUNING.gross_leap)
+        limit *= max(len(self.settings.sensors) / TUNING.few_sensors, 1) ** TUNING.leap_tail
+        self.it.leap_limit[:] = np.where(self.it.limit[1, ALONE] < np.inf, limit, np.inf)
 
     def _scatter_limits(self, scatter: Singles) -> None:
         it, usual = self.it, np.maximum(self.it.usual_scatter, 0.1)

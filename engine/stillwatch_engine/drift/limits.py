@@ -33,7 +33,7 @@ class Limits:
     limit: Singles  # [charts, views, P, S] in standard deviations
     usual_scatter: Singles  # [BANDS, views, P, S]
     scatter_limit: Singles  # [horizons, BANDS, views, P, S] above the usual
-    leap_limit: Singles  # [P, S]
+    leap_limit: Singles  # [LEAPS, P, S]
 
     @classmethod
     def joined(cls, panels: list["Limits"]) -> Self:
@@ -72,9 +72,7 @@ class Limits:
         deviations[:BANDS] /= liveliness(sizes, self.usual_scatter)
         sizes -= self.usual_scatter[..., None]
         sizes /= self.scatter_limit[..., None]
-        shift, leaps = (
-            deviations / self.limit[..., None],
-            smoothed.leaps / self.leap_limit[..., None],
-        )
-        np.copyto(shift[1, ALONE], leaps, where=np.abs(leaps) > np.abs(shift[1, ALONE]))
+        shift = deviations / self.limit[..., None]
+        for leaps in smoothed.leaps.swapaxes(0, 1) / self.leap_limit[..., None]:
+            np.copyto(shift[1, ALONE], leaps, where=np.abs(leaps) > np.abs(shift[1, ALONE]))
         return Scores(deviations, shift, sizes)

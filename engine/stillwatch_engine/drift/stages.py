@@ -88,7 +88,8 @@ class Stages:
         """Forget the charts of some panels [P]."""
         self.smoother.restart(chosen)
         self.scatter.restart(chosen)
-        self.lags.leaps.fast.counts[chosen[:1]] = 0
+        if chosen[0]:
+            self.lags.leaps.restart()
         self.excursions.streaks[:, chosen] = 0
 
     def run(

@@ -54,7 +54,7 @@ class Smoothed:
     moving: Singles  # [1 + horizons, P, n]
     doubt: Singles
     restart: Bools  # [P, n]
-    leaps: Singles  # [P, S, n]
+    leaps: Singles  # [P, LEAPS, S, n]
 
     def every(self, stride: int) -> "Smoothed":
         return along_rows(self, slice(stride - 1, None, stride))

@@ -89,11 +89,13 @@ class Tuning:
     quietest: float = 0.5  # share of its usual scatter down to which a quiet spell sharpens jumps
     leap_memory: float = 3 * DAY  # horizon of the scale of a leap; about a week's readings
     leap_spread: float = 2.5  # times their mean departure that a leap must be, at least,
-    leap_pace: float = 3.5  # and times their usual step
+    leap_pace: float = 5.0  # and times their usual step
+    jump: float = 8.0  # times its usual move in one row that is a jump,
+    jump_spread: float = 1.2  # and times that mean departure at which jumps count
     least_leap: float = 0.01  # sd in the reference, under which it is only rounding
     leap_doubt: float = 10.0  # times its size again that a doubt of 1 asks for
     leap_margin: float = 1.15  # times the highest leap in health is the limit,
-    gross_leap: float = 1.7  # but one of this size alerts in any case
+    gross_leap: float = 1.7  # but a step of this size alerts in any case
     few_sensors: int = 8  # beyond which that limit widens, as each sensor is a chance to cross,
     leap_tail: float = 0.25  # by this power: the highest of many values with a t tail of 4
 
