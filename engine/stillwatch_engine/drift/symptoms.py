@@ -100,7 +100,7 @@ def measure(now: Moment, it: Symptom, count: int) -> bool:
 
 def is_back(now: Moment, it: Symptom, count: int) -> bool:
     series = series_of(now, it)[0]
-    scatter = np.fmax.reduce(now.recent.scatter[:, series.panel, series.sensor])
+    scatter = _scatter_score(now, series)
     values = now.trace(series)[1][-max(count, _PIECE) :]
     lately = _scatter(values) / _usual(now, series)[0]
     if it.pattern in SCATTERS:
@@ -206,13 +206,17 @@ def _measure_scatter(
 
 def _swings(now: Moment, series: Series, shifts: Floats) -> bool:
     """Whether a departure goes to and fro by about as much as it is off."""
-    if len(shifts) < 8:
+    if len(shifts) < 8 or not _scatter_score(now, series) >= TUNING.swinging:
         return False
     scatter = float(np.sqrt(np.median(_variances(shifts))))  # which one step leaves as it is
     if scatter < 2 * _usual(now, series)[0]:
         return False
     sides = np.sign(off := shifts - shifts.mean())[np.abs(off) > scatter / 2]
     return bool(np.count_nonzero(np.diff(sides)) >= 3 and abs(shifts.mean()) < 1.5 * shifts.std())
+
+
+def _scatter_score(now: Moment, series: Series) -> float:
+    return float(np.fmax.reduce(now.recent.scatter[:, series.panel, series.sensor]))
 
 
 def _scatter(values: Floats) -> float:

@@ -129,6 +129,7 @@ class Tuning:
     # Findings
     on_delay: float = 180.0  # seconds for which an excursion must last, and at most 3 rows
     release: float = 0.65  # score under which it is over
+    swinging: float = 0.5  # score for scatter from which a shift may turn out to be a swing
     wary: float = 1.3  # score that is news while an alert fires, whose echoes reach 1
     sure: float = 3.0  # log likelihood ratio, 20 to 1, that decides between twins
     undecided: tuple[float, float] = (900, 4 * HOUR)  # in which that is tried: at least, at most
