@@ -126,9 +126,8 @@ def is_slight(now: Moment, it: Symptom, *, step: bool) -> bool:
     unit, size = settings.units.index(it.unit), abs(it.size)
     if step and it.size and len(values := now.trace(series)[1]):
         lately, after = sign * float(np.median(values)), it.before + it.size
-        if (lately - it.before) / it.size > 1 - TUNING.undone or abs(
-            after
-        ) < TUNING.undone * size / 2:
+        to_usual = (lately - it.before) / it.size > 1 - TUNING.undone
+        if to_usual or abs(after) < TUNING.undone * min(size, abs(it.before)):
             return True
     least = TUNING.least_shift * now.model.profile.spread[unit, series.sensor]
     return bool(it.horizon >= TUNING.slow and size < least)
