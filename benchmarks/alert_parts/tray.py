@@ -1,6 +1,6 @@
 """The tray plant: how quiet it is in health, and whether each fault gets an alert of its own."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -24,6 +24,7 @@ def tray(run: Run) -> None:
     )
     totals: dict[tuple[str, str], Quiet] = defaultdict(Quiet)
     delays: dict[str, list[float]] = defaultdict(list)
+    happened: Counter[str] = Counter()
     for seed in seeds:
         recording = tray_plant.simulate(seed, shuffled=bool(seed % 2))
         for config, settings in CONFIGS.items():
@@ -35,14 +36,21 @@ def tray(run: Run) -> None:
         totals["with faults", PRODUCT] += Quiet.of(case, outcome := run.methods[PRODUCT](case))
         run.note(PRODUCT, case, outcome, outcome.notices)
         for name, fault in FAULTS.items():
+            happened[name] += name != "flooding onset" or _floods(recording)
             if alert := own_alert(outcome, fault):
                 delays[name].append((alert.row / DAY - fault.first) * 24)
     table(("Plant", "Method", *quiet.HEADER), [(*key, *it.cells) for key, it in totals.items()])
     rows = [
-        (name, f"{len(delays[name])}/{len(seeds)}", f"{np.median(delays[name] or np.nan):.1f}")
+        (name, f"{len(delays[name])}/{happened[name]}", f"{np.median(delays[name] or np.nan):.1f}")
         for name in FAULTS
     ]
     table(("Fault", "Own alert, right unit and lead", "Median delay, h"), rows)
+
+
+def _floods(recording: Recording) -> bool:
+    """At a low rate the foam leaves the column short of its flood point."""
+    dp = recording.tags["dp"][FAULTS["flooding onset"].during]
+    return bool((dp[:, 0] - dp[:, 2]).max() > 1)
 
 
 def case_of(name: str, recording: Recording, settings: Settings, *, healthy: bool) -> Case:

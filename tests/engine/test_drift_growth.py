@@ -95,7 +95,7 @@ def test_a_slow_creep_in_one_twin_is_reported_and_never_learned_away():
     assert len(raised(judged.verdicts)) <= 8
     last = [*detector.changes.findings("standing"), *detector.findings]
     assert sum(abs(it.size) for change in detector.changes.open for it in change.symptoms) > 2.2
-    assert {it.unit for it in last} <= {"u1", None}
+    assert {it.unit for it in last} == {"u1"}
 
 
 def graded(rows):

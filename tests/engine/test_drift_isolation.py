@@ -25,7 +25,7 @@ def test_a_bias_is_one_alert_that_says_how_far_and_since_when(unit, sensor, size
     _, judged = judge(x)
     (start, *raised), (end, *_) = story(judged.verdicts)
     assert raised == ["drift", f"u{unit}", ("abcd"[sensor],)]
-    assert ONSET < start < ONSET + 10
+    assert ONSET < start <= ONSET + 15  # within the hold for a spike
     assert END < end < END + 400
     (finding,) = judged.verdicts[0].findings
     evidence = finding.evidence[0]

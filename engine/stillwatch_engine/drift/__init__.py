@@ -9,6 +9,7 @@ Rows go one way through these stages. `stages` joins the first four, and `detect
 4  `limits`, `excursions`               is that more than the plant does in health?
 5  `isolation`                          who moved?
 6  `review`, `failures`, `changes`      which change is it part of, and how does that end?
+7  `probation`                          is a new one news, or a spike or part of a repair?
 =  ===================================  ==========================================================
 
 `reference` keeps what counts as normal, and `fit` makes the model from that alone. `verdicts` are

@@ -9,7 +9,7 @@ import numpy as np
 from stillwatch_engine.arrays import Bools
 from stillwatch_engine.drift import panels
 from stillwatch_engine.drift.stages import Known
-from stillwatch_engine.drift.symptoms import SCATTERS, SHIFTS
+from stillwatch_engine.drift.symptoms import SCATTERS, SHIFTS, of_twin
 from stillwatch_engine.drift.tuning import TUNING, rows
 from stillwatch_engine.facts import Change, Mark, Source, Symptom
 from stillwatch_engine.findings import Ending, Evidence, Finding, Kind
@@ -41,6 +41,8 @@ class Changes:
     def finding(self, change: Change) -> Finding:
         evidence: dict[str, Evidence] = {}
         for it in change.symptoms:
+            if change.kind == "twins_differ" and it.unit == self.settings.units[-1]:
+                it = of_twin(it, self.settings.units[0])
             evidence.setdefault(it.tag, _evidence(it, self.settings.period))
         units = tuple(
             it for it in self.settings.units if any(it == each.unit for each in change.symptoms)
@@ -77,9 +79,10 @@ class Changes:
 
     def known(self) -> Known:
         settings, blamed = self.settings, self.blamed()
-        offsets, faults, slack, failed = np.zeros((4, *blamed.shape))
+        offsets, own, faults, slack, failed = np.zeros((5, *blamed.shape))
         for change, it, unit, sensor in self.each():
             offsets[unit, sensor] += it.offset
+            own[unit, sensor] += it.offset * (change.kind == "drift")
             failed[unit, sensor] += change.kind == "sensor"
             slack[unit, sensor] += (
                 (TUNING.regrown - 1) * abs(it.offset) * (change.state == "standing")
@@ -93,6 +96,7 @@ class Changes:
         wary = any(it.state in ACUTE and it.kind in DRIFTS for it in self.open)
         return Known(
             offsets,
+            own,
             faults,
             panels.highest(slack),
             ~panels.highest(blamed),

@@ -175,6 +175,7 @@ def _panels(
         yield Panel(
             settings,
             panel >= units,
+            training.index,
             Smoother.create(settings, 1).add(own),
             ~some(~unvetted[about], axis=0),
             some(first, axis=0) & latest,

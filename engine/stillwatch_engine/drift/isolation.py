@@ -97,6 +97,10 @@ def isolate(now: Moment, it: Excursion, blamed: Bools) -> Hypothesis:
     if len(twins) > 1:
         return Hypothesis("drift", (unit,))
     odds = log_odds(now, it, (unit, twins[0]), blamed)
+    # A standing change that goes on growing is likelier than a new one on its twin.
+    ways = np.array([1, -1]) * now.recent.deviations[it.chart, it.series.view, panel, sensor]
+    grows = (now.known.own[[unit, twins[0]], sensor] * ways > 0) & (it.family != SCATTER)
+    odds += 2 * TUNING.sure * float(grows @ [1, -1])
     if abs(odds) >= TUNING.sure:
         return Hypothesis("drift", (unit if odds > 0 else twins[0],))
     return Hypothesis("twins_differ", (unit, twins[0]))
@@ -119,16 +123,27 @@ def plainest(now: Moment, it: Excursion, unit: int, blamed: Bools) -> Excursion:
     return replace(it, series=gap) if shown or it.series.panel >= len(now.live) else own
 
 
-def log_odds(now: Moment, it: Excursion, pair: tuple[int, int], blamed: Bools) -> float:
-    """That the first of a pair moved, and not the second."""
+def log_odds(
+    now: Moment, it: Excursion, pair: tuple[int, int], blamed: Bools, age: int = 0
+) -> float:
+    """That the first of a pair moved, and not the second.
+
+    Whoever asks again and again gives the change's ``age`` in rows. Charts that have forgotten its
+    onset would otherwise decide by chance in the end.
+    """
     recent, panel, sensor = now.recent, it.series.panel, it.series.sensor
     if it.family == SCATTER:
         scores = np.nan_to_num(np.fmax.reduce(recent.scatter[:, pair, sensor])).clip(0)
         return float(-np.diff((_LIMIT * scores) ** 2)[0] / 2)
     # The steps that share no band of horizons, and the slowest level that is known.
-    steps = [at for at, it in enumerate(now.charts) if it.is_change and it.baseline == it.place + 1]
+    steps = [
+        at
+        for at, it in enumerate(now.charts)
+        if it.baseline == it.place + 1 and age <= TUNING.lingering * it.horizon
+    ]
     known = ~some(np.isnan(recent.deviations[:, ALONE, [*pair, panel], sensor]), axis=1)
-    levels = [at for at, it in enumerate(now.charts) if it.kind == "level" and known[at]]
+    known &= now.model.limits.limit[:, ALONE, panel, sensor] < np.inf
+    levels = [at for at, it in enumerate(now.charts) if not it.is_change and known[at]]
     deviations = np.nan_to_num(recent.deviations[steps + levels[-1:]])
     gap = deviations[:, :, panel]
     # A chart counts as far as the gap stands out in it, from 2 deviations on, and in its direction.

@@ -35,6 +35,7 @@ class Panel:
 
     settings: Settings
     is_gap: bool
+    index: Ints  # [n]
     smoothed: Smoothed
     unvetted: Bools  # [S, n] may hold upsets
     first: Bools  # [S, n] within the first stretch
@@ -85,7 +86,7 @@ class _Learner:
         self._scatter_limits(scatter)
         if self.lone and not self.brief:
             self._leap_limits()
-        if self.panel.is_gap and self.settings.growing:
+        if self.settings.growing and not self.lone:
             self._anchor()
         alone = ~self.used.any(axis=1)
         it.limit[:, GIVEN_OTHERS, :, alone] = it.scatter_limit[:, :, GIVEN_OTHERS, :, alone] = (
@@ -221,20 +222,27 @@ class _Learner:
         it.scatter_limit[0, 1] = np.inf  # too few swings fit into the shortest horizon
 
     def _anchor(self) -> None:
-        """The chart of creep lies about the gap in the first stretch. It is as wide as the gap
-        moves within a few pages, which a creep hardly adds to.
+        """The chart of creep lies about the residual in the first stretch. A unit's own only says
+        which twin has moved. A gap's has a limit, as wide as its pages wander about their trend.
         """
         it, panel, page = self.it, self.panel, page_rows(self.settings)
-        gap = np.where(panel.smoothed.fresh[0], panel.smoothed.means[0, 0], np.nan)
-        pages = gap[:, : gap.shape[1] // page * page].reshape(len(gap), -1, page)
-        means = np.where(np.isnan(pages).mean(axis=2) < 0.7, mean_of(pages), np.nan)
-        wander = np.sqrt(mean_of((means[:, 3:] - means[:, :-3]) ** 2) / 2)
-        anchored = np.where(panel.first, gap, np.nan)
+        series = np.where(panel.smoothed.fresh[0], panel.smoothed.means[0, 0], np.nan)
+        whole = series.shape[1] // page * page
         slowest = int(np.flatnonzero((it.limit[:, ALONE, 0] < np.inf).any(axis=1)).max(initial=0))
-        if self.charts[slowest].kind != "level" or means.shape[1] < 5:
+        if self.charts[slowest].kind != "level" or whole < 5 * page:
             return
-        it.centre[-1], it.scale[-1] = mean_of(anchored), it.scale[slowest]
-        it.steady[-1], it.doubted[-1] = it.steady[slowest], it.doubted[slowest]
+        anchored = np.where(panel.first, series, np.nan)
+        it.centre[-1] = mean_of(anchored)
+        for each in it.grams, it.scale, it.steady, it.doubted:
+            each[-1] = each[slowest]
+        if not panel.is_gap:
+            return
+        pages = series[:, :whole].reshape(len(series), -1, page)
+        means = np.where(np.isnan(pages).mean(axis=2) < 0.7, mean_of(pages), np.nan)
+        times = (panel.index[:whole:page] - panel.index[0]) + 0 * means
+        times -= mean_of(times)[:, None]
+        means -= times * (mean_of(times * means) / np.maximum(mean_of(times**2), 1))[:, None]
+        wander = np.sqrt(mean_of((means[:, 3:] - means[:, :-3]) ** 2) / 2)
         youth = 1 + TUNING.creep_youth / means.shape[1]
         limit = np.maximum(TUNING.creep * youth * wander, TUNING.least_creep * panel.spread)
         known = (

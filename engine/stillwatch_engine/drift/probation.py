@@ -1,4 +1,4 @@
-"""Stage 6, continued: a new change is pending until it is clear that people should hear of it.
+"""Stage 7: a new change is pending until it is clear that people should hear of it.
 
 ==============================================  ==========================================
 it waits while                                  and nobody is told if
@@ -49,7 +49,8 @@ def decide(
     if now.index - change.fired < rows(settings, TUNING.together):
         index = now.trace(symptoms.series_of(now, lead)[0])[0]
         young = now.index - max(lead.since, index[0] if len(index) else now.index) < hold
-        if young and (older or ahead or spiky or change.after_repair):
+        sudden = spiky and lead.horizon <= TUNING.abrupt
+        if young and (older or ahead or sudden or change.after_repair):
             return "wait"
         pace = _pace(now, lead, hold) * lead.size
         shrinking = [it.tag for it in older if _pace(now, it, hold) * it.peak < 0]
@@ -72,7 +73,8 @@ def _may_be_spike(now: Moment, it: Symptom) -> bool:
     place = series.view, series.panel, series.sensor
     score = np.fmax.reduce(np.abs(now.recent.shift[:, :, series.panel, series.sensor]), axis=None)
     heavy_tailed = now.model.limits.limit[1][place] > TUNING.spiky
-    return bool(it.horizon <= TUNING.abrupt and heavy_tailed and not score >= TUNING.gross_score)
+    plain = it.horizon <= TUNING.abrupt or abs(it.peak) > TUNING.spiky * now.deviation[1][place]
+    return bool(plain and heavy_tailed and not score >= TUNING.gross_score)
 
 
 def _pace(now: Moment, it: Symptom, hold: int) -> float:

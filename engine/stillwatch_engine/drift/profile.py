@@ -39,8 +39,7 @@ class Profile:
     @property
     def known_range(self) -> Floats:
         """[2, C] where each condition has been, on any of the twins."""
-        low, high = self.extremes[:, :, self.resolution.shape[1] :]
-        return np.array([np.fmin.reduce(low), np.fmax.reduce(high)])
+        return _widest(self.extremes[:, :, self.resolution.shape[1] :])
 
     def beyond(self, conditions: Floats) -> Floats:
         """How many of its ranges each of ``conditions`` [U, C, n] is outside its range."""
@@ -72,10 +71,7 @@ class Profile:
         habits = [
             [habits_of(values[u, s][counts[u, s]]) for s in range(sensors)] for u in range(units)
         ]
-        low, high = (
-            np.fmin.reduce(extremes[0, :, sensors:]),
-            np.fmax.reduce(extremes[1, :, sensors:]),
-        )
+        low, high = _widest(extremes[:, :, sensors:])
         centre[:, sensors:] = (low + high) / 2  # the same for all twins
         width = np.where(high > low, high - low, 0.1 * np.abs(high) + 1e-9)
         clean = _clean_levels(settings, values[..., :: 1 + values.shape[2] // 500])
@@ -89,6 +85,10 @@ class Profile:
 def wear_levels(settings: Settings, values: Floats | Singles) -> Floats:
     """[U, W, n] the wear indicators, from ``values`` [U, channels, n]."""
     return indicator_levels(settings, values.swapaxes(1, 2).astype(float)).swapaxes(1, 2)
+
+
+def _widest(extremes: Floats) -> Floats:
+    return np.array([np.fmin.reduce(extremes[0]), np.fmax.reduce(extremes[1])])
 
 
 def _clean_levels(settings: Settings, values: Singles) -> Floats:

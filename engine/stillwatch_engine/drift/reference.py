@@ -87,8 +87,7 @@ class Reference:
 
     def rows_to_learn(self, settings: Settings) -> int:
         """No stretch is complete in fewer."""
-        furthest = max(int(it.rows[~it.done].max(initial=0)) for it in self.stretches)
-        return max(settings.learn - furthest, 1)
+        return min(it.left(settings.learn) for it in self.stretches)
 
     def begin(self, settings: Settings, rows: Observations, unheard: Bools) -> int:
         """How many of ``rows`` can be taken before a stretch is complete or must be begun.
@@ -103,7 +102,7 @@ class Reference:
                 later = np.flatnonzero(heard[:, ~heard[0]].any(axis=1))
                 count = min(count, *later[:1].tolist(), count)
             if not stretches.done.all():
-                left = max(settings.learn - stretches.rows[~stretches.done].max(), 1)
+                left = stretches.left(settings.learn)
                 count = min(count, int(np.searchsorted(rows.active[:, unit].cumsum(), left)) + 1)
         return count
 

@@ -54,8 +54,12 @@ class Review:
         elif change.kind == "twins_differ" and change.state in ACUTE and self._decide(change):
             return
         elif self.changes.may_settle(change, now.index) and self._is_well_seen(change):
-            self._end(change, back)
-            self.settle(change, SETTLED)
+            self._end(
+                change,
+                [it for it in change.symptoms if it in back or symptoms.has_arrived(now, it)],
+            )
+            if change.symptoms:
+                self.settle(change, SETTLED)
         elif (
             change.back is not None and (now.index - change.back) * settings.period >= TUNING.faded
         ):
@@ -73,6 +77,8 @@ class Review:
                 if other.state in ACUTE or it.pattern not in SHIFTS
             }
             change.symptoms += symptoms.unnamed_shifts(now, change.unit, named)
+        if change.kind == "twins_differ":  # it is taken off the readings of the likelier one
+            change.symptoms = self._likelier(change)[1]
         shifts = [it for it in change.symptoms if it.pattern in SHIFTS and not it.offset]
         for it in shifts:
             symptoms.settle(now, it, alone=change.kind != "shared_cause")
@@ -160,14 +166,14 @@ class Review:
                 it.offset = it.peak = ruling
 
     def _is_well_seen(self, change: Change) -> bool:
-        """Whether there are readings enough to settle on: not in a stop, nor just after one."""
+        """Whether there are readings enough to settle on, which a stop may have cut short."""
         now, settings = self.now, self.now.settings
-        if not all(now.live[settings.units.index(it.unit)] for it in change.symptoms):
-            return False
+        running = all(now.live[settings.units.index(it.unit)] for it in change.symptoms)
         panel = symptoms.series_of(now, change.symptoms[0])[0].panel
-        held = np.count_nonzero(some(~np.isnan(now.recent.residuals[panel]), axis=0))
+        held = some(~np.isnan(now.recent.residuals[panel]), axis=0)
+        held &= now.recent.index >= change.moved
         overdue = (now.index - change.moved) * settings.period > 2 * (settings.standing_after or 0)
-        return bool(held >= symptoms.settling_rows(settings) or overdue)
+        return bool(held.sum() >= symptoms.settling_rows(settings) or (running and overdue))
 
     def _measure(self, change: Change, count: int, *, grows: bool) -> list[Symptom]:
         """Returns the symptoms that are back. Those of a standing change end once undone."""
@@ -265,32 +271,35 @@ class Review:
                 return True
         return False
 
-    def _decide(self, change: Change) -> bool:
-        """Which twin it was may have become clear."""
+    def _likelier(self, change: Change) -> tuple[float, list[Symptom]]:
+        """The log odds on the twin that is likelier to have moved, and the symptoms as its own."""
         now, lead, units = self.now, change.symptoms[0], self.now.settings.units
         series, unit = symptoms.series_of(now, lead)[0], units.index(lead.unit)
         twin = next((u for u in np.flatnonzero(now.live).tolist() if u != unit), unit)
         excursion = Excursion(series, SCATTER if lead.pattern in SCATTERS else LEVEL, chart=1)
-        odds = isolation.log_odds(
-            now, excursion, (unit, twin), np.zeros_like(self.changes.blamed())
-        )
-        if abs(odds) < TUNING.sure:
+        nobody, age = np.zeros_like(self.changes.blamed()), now.index - lead.since
+        odds = isolation.log_odds(now, excursion, (unit, twin), nobody, age)
+        moved = units[unit if odds >= 0 else twin]
+        return abs(odds), [
+            it if it.unit == moved else symptoms.of_twin(it, moved) for it in change.symptoms
+        ]
+
+    def _decide(self, change: Change) -> bool:
+        """Which twin it was may have become clear."""
+        now, (odds, found) = self.now, self._likelier(change)
+        looks = 1 + (now.index - change.fired) / TUNING.lingering  # each is a chance to be wrong
+        if odds < TUNING.sure + np.log(looks):
             return False
         if change.state == "firing":
             self.outcome.endings.append(Ending(self.changes.finding(change), REPLACED))
         self.changes.open.remove(change)
-        moved = unit if odds > 0 else twin
-        found = [
-            it if it.unit == units[moved] else symptoms.of_twin(it, units[moved])
-            for it in change.symptoms
-        ]
         for it in found:
             symptoms.measure(now, it, 2 * it.horizon)
-        related = [it for it in self.changes.open if (it.kind, it.unit) == ("drift", units[moved])]
-        if change.confirmed or not self._joins(
-            related, Hypothesis("drift", (moved,)), found, abrupt=False
-        ):
-            drift = self.changes.begin("drift", units[moved], found, now.index)
+        moved = found[0].unit
+        related = [it for it in self.changes.open if (it.kind, it.unit) == ("drift", moved)]
+        hypothesis = Hypothesis("drift", (now.settings.units.index(moved),))
+        if change.confirmed or not self._joins(related, hypothesis, found, abrupt=False):
+            drift = self.changes.begin("drift", moved, found, now.index)
             drift.confirmed = change.confirmed
             if change.state == "pending":
                 self._try(drift)

@@ -30,6 +30,7 @@ STEP, LEVEL, SCATTER = FAMILIES = range(3)
 @dataclass
 class Known:
     offsets: Floats  # [U, S] of standing changes, which are taken from the readings
+    own: Floats  # [U, S] the part of them that is known to be that unit's doing
     faults: Floats  # [U, S] sizes of firing ones, which are not to be taken for fouling
     slack: Floats  # [P, S] by which a standing change may vary
     trusted: Bools  # [P, S] named by no alert: it may explain others, and its level is news

@@ -39,6 +39,10 @@ class Stretches:
             span = (first, last) if rows else None
             yield Stretch(unit, sensor, span, rows, done, rebaseline, replaced)
 
+    def left(self, learn: int) -> int:
+        """No stretch is complete in fewer rows."""
+        return max(learn - int(self.rows[~self.done].max(initial=0)), 1)
+
     def restart(self, sensors: Bools) -> None:
         self.first[sensors] = self.last[sensors] = NEVER
         self.rows[sensors] = 0

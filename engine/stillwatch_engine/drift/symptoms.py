@@ -54,11 +54,12 @@ def of_twin(it: Symptom, twin: str) -> Symptom:
 
 
 def as_gap(now: Moment, it: Symptom) -> None:
-    """Where neither twin is blamed, the figures are those of the one less the other."""
+    """Where neither twin is blamed, the figures are those of the first less the second."""
     unit, sensor = now.settings.units.index(it.unit), now.settings.sensors.index(it.tag)
     if it.pattern in SHIFTS and (twins := [u for u in np.flatnonzero(now.live) if u != unit]):
         ours, theirs = (now.reading(int(u), sensor, 2 * it.horizon) for u in (unit, twins[0]))
-        it.observed, it.expected = ours - theirs, ours - theirs - it.size
+        way = 1 if unit < twins[0] else -1
+        it.observed, it.expected = way * (ours - theirs), way * (ours - theirs - it.size)
 
 
 def series_of(now: Moment, it: Symptom) -> tuple[Series, int]:
@@ -90,6 +91,7 @@ def measure(now: Moment, it: Symptom, count: int) -> bool:
     else:
         if (share := now.model.profile.share[unit, series.sensor]) < TUNING.seldom:
             count = max(round(count * share), 1)
+        it.before = _normal(now, it) if it.offset else it.before
         it.size = sign * float(after[-count:].mean()) - it.before + it.offset
         it.observed = now.reading(unit, series.sensor, min(count, len(after)))
         lowest, highest = now.plausible(unit)[:, series.sensor]
@@ -109,7 +111,7 @@ def is_back(now: Moment, it: Symptom, count: int) -> bool:
     if scatter >= TUNING.release and lately > 1.5:
         return False
     way, limit = np.sign(it.peak), now.level_limit(series, count)
-    size, before = way * it.size, way * it.before
+    size, before = way * it.size, way * (it.before - _normal(now, it))
     returned = (
         size < TUNING.undone * abs(it.peak) and size + min(before, 0) < TUNING.release * limit
     )
@@ -131,6 +133,11 @@ def is_slight(now: Moment, it: Symptom, *, step: bool) -> bool:
             return True
     least = TUNING.least_shift * now.model.profile.spread[unit, series.sensor]
     return bool(it.horizon >= TUNING.slow and size < least)
+
+
+def has_arrived(now: Moment, it: Symptom) -> bool:
+    """Whether a shift has only undone an error of the expected value, and leaves nothing."""
+    return it.pattern in SHIFTS and _departure(now, it) * it.size < TUNING.undone * it.size**2
 
 
 def has_grown(now: Moment, it: Symptom, count: int) -> bool:
@@ -170,8 +177,10 @@ def settle(now: Moment, it: Symptom, *, alone: bool) -> None:
             plain.size / (it.size or 1) > 0.5 if twins else abs(plain.size - it.size) > wander
         ):
             vars(it).update(vars(plain))
+    if not has_arrived(now, it):
+        it.size = min(it.size, _departure(now, it), key=abs)
     it.offset = it.peak = it.size
-    it.pattern = "high" if it.size > 0 else "low"
+    it.pattern, it.before = "high" if it.size > 0 else "low", _normal(now, it)
 
 
 def unnamed_shifts(now: Moment, unit: str, named: set[str]) -> list[Symptom]:
@@ -185,6 +194,19 @@ def unnamed_shifts(now: Moment, unit: str, named: set[str]) -> list[Symptom]:
             seen = measure(now, it, count) and it.pattern in SHIFTS
             found += [it] * (seen and abs(it.size) > TUNING.release * limit)
     return found
+
+
+def _normal(now: Moment, it: Symptom) -> float:
+    """The residual of a sensor that is as expected. For a creep, that is where its anchor lies."""
+    if it.given_others or not it.against_twin or it.horizon < now.charts[-1].horizon:
+        return 0.0
+    series, sign = series_of(now, it)
+    return sign * float(now.model.limits.centre[-1, series.panel, series.sensor])
+
+
+def _departure(now: Moment, it: Symptom) -> float:
+    """From there, whereas its size counts from where it was just before."""
+    return it.size + it.before - _normal(now, it)
 
 
 def _measure_scatter(

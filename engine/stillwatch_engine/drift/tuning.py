@@ -132,6 +132,7 @@ class Tuning:
     swinging: float = 0.5  # score for scatter from which a shift may turn out to be a swing
     wary: float = 1.3  # score that is news while an alert fires, whose echoes reach 1
     sure: float = 3.0  # log likelihood ratio, 20 to 1, that decides between twins
+    lingering: float = 16.0  # horizons after its onset in which a step chart is evidence of that
     undecided: tuple[float, float] = (900, 4 * HOUR)  # in which that is tried: at least, at most
     hold: float = 900.0  # seconds, and at most as many rows as minutes, in which a spike fades
     spiky: float = 8.0  # deviations; a higher limit for a step comes from a heavy tail

@@ -79,6 +79,23 @@ def test_confirm_fires_again_until_the_repair(site):
     assert (site.firing(), standing(site)) == ([], [])
 
 
+def test_a_confirmed_fault_outlasts_a_pause(site):
+    assert site.command("confirm", alert=standing(site)[0].id).done
+    assert site.command("pause", target="column-2").done
+    assert site.firing() == []
+    site.feed(PLANT, range(SETTLED, row(6.6)))
+    assert site.command("resume", target="column-2").done
+    site.feed(PLANT, range(row(6.6), row(7.95)))
+    assert (site.firing(), standing(site)) == ([("drift", "column-2")], [])
+
+
+def test_a_standing_change_that_is_over_cannot_be_accepted(site):
+    (change,) = standing(site)
+    site.feed(PLANT, range(SETTLED, len(PLANT)))
+    answer = site.command("accept", alert=change.id)
+    assert not answer.done and "is over" in answer.lines[0]
+
+
 def test_times_are_excluded_and_added_and_a_hopeless_one_is_refused(site):
     def given(first, last, **more):
         span = {"start": START + first * DAY, "end": START + last * DAY}
@@ -90,6 +107,7 @@ def test_times_are_excluded_and_added_and_a_hopeless_one_is_refused(site):
     assert site.command("reference", target="column-2", undo=True).done
     assert "added" not in held(site) and "excluded" in held(site)
     assert "too little" in given(0, 9, exclude=True).lines[0]
+    assert "before all" in given(-9, -8, exclude=True).lines[0]
     assert "after its latest reading" in given(20, 21).lines[0]
 
 
