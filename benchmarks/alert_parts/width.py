@@ -21,7 +21,8 @@ def width(run: Run) -> None:
     heading(
         "Cost of the detector",
         "A week of minutes is learned and a day is watched, in a process of its own. The sensors "
-        "share five slow causes. Memory is the peak, and includes the readings.",
+        "share five slow causes. Up to 200 sensors, times are the median of five runs. Memory is "
+        "the peak, and includes the readings.",
     )
     rows = []
     for shape in SHAPES[:3] if run.quick else SHAPES:
@@ -32,7 +33,8 @@ def width(run: Run) -> None:
 
 def _cost(units: int, sensors: int) -> tuple[str, ...]:
     _times(2, 5)  # loads the compiled loops
-    seconds = _times(units, sensors)
+    runs = 5 if units * sensors <= 400 else 1
+    seconds = np.median([_times(units, sensors) for _ in range(runs)], axis=0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return *(f"{it:.2f}" for it in seconds), f"{peak:,.0f}"
 

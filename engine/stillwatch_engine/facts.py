@@ -69,6 +69,7 @@ class Symptom:
     peak: float = 0.0  # the size at which it last grew
     before: float = 0.0  # the residual before the onset
     offset: float = 0.0  # taken from the readings, once the change has settled
+    bias: float = 0.0  # its first size if it stepped alone, as a transmitter does that fails
     against_twin: bool = False  # these three say how it is measured
     given_others: bool = False
     horizon: int = 2

@@ -11,6 +11,8 @@ from alert_parts.tray import case_of, own_alert
 from alert_parts.tray_plant import SETTINGS, WITH_AMBIENT
 from alert_parts.tray_schedule import DAY, FAULTS
 
+from stillwatch_engine.drift import Detector
+
 
 @pytest.fixture(scope="module")
 def recording():
@@ -49,6 +51,18 @@ def test_the_sticking_valve_is_said_to_oscillate(faulty):
 def test_the_repair_of_the_thermocouple_leaves_nothing_behind(faulty):
     outcome, rows = faulty[1], slice(64 * DAY, 68 * DAY)
     assert not outcome.alarm[rows, 1].any()
+
+
+def test_no_change_of_the_indicators_own_sensor_feeds_on_itself(recording):
+    case = case_of("tray", recording, SETTINGS, healthy=False)
+    chest = SETTINGS.sensors.index("chest")
+    case.observations.sensors[20 * DAY :, 1, chest] += np.minimum(np.arange(52 * DAY) / 2400, 0.25)
+    detector = Detector.create(SETTINGS)
+    judged = detector.update(case.observations[: 30 * DAY])
+    found = [it for verdict in judged.verdicts for it in verdict.findings]
+    for finding in *found, *detector.changes.findings("standing"):
+        for it in (it for it in finding.evidence if it.sensor == "chest"):
+            assert abs(it.observed - it.expected) < 0.35
 
 
 def test_a_lab_result_is_told_as_it_was_read(recording):

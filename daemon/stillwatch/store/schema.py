@@ -78,7 +78,7 @@ CREATE TABLE IF NOT EXISTS changes (
     twin_absent INTEGER NOT NULL, fired REAL NOT NULL, moved REAL NOT NULL, due REAL NOT NULL,
     settled REAL NOT NULL, back REAL, after_repair INTEGER NOT NULL,
     unit TEXT NOT NULL, tag TEXT NOT NULL, pattern TEXT NOT NULL, since REAL NOT NULL,
-    observed REAL, expected REAL, size REAL, peak REAL, before REAL, offset REAL,
+    observed REAL, expected REAL, size REAL, peak REAL, before REAL, offset REAL, bias REAL,
     against_twin INTEGER NOT NULL, given_others INTEGER NOT NULL, horizon INTEGER NOT NULL,
     episode INTEGER NOT NULL, stirred REAL NOT NULL
 );

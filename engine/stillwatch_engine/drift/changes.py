@@ -79,7 +79,7 @@ class Changes:
 
     def known(self) -> Known:
         settings, blamed = self.settings, self.blamed()
-        offsets, own, faults, slack, failed = np.zeros((5, *blamed.shape))
+        offsets, own, biases, slack, failed = np.zeros((5, *blamed.shape))
         for change, it, unit, sensor in self.each():
             offsets[unit, sensor] += it.offset
             own[unit, sensor] += it.offset * (change.kind == "drift")
@@ -87,8 +87,8 @@ class Changes:
             slack[unit, sensor] += (
                 (TUNING.regrown - 1) * abs(it.offset) * (change.state == "standing")
             )
-            if change.state in ACUTE and it.pattern in SHIFTS and change.back is None:
-                faults[unit, sensor] += it.peak
+            # Not its present size, which depends on the fouling and so would feed on itself.
+            biases[unit, sensor] += it.bias * (it.pattern in SHIFTS and change.back is None)
         told = np.zeros((len(settings.units), len(settings.conditions)), bool)
         for change in (it for it in self.open if it.kind == "operating_point"):
             for it in change.symptoms:
@@ -97,7 +97,7 @@ class Changes:
         return Known(
             offsets,
             own,
-            faults,
+            biases,
             panels.highest(slack),
             ~panels.highest(blamed),
             panels.highest(failed > 0),
@@ -152,6 +152,7 @@ class Changes:
                 if same and other.state == "standing" and other is not change:
                     if it.pattern in SHIFTS:
                         it.size = it.peak = it.offset = it.offset + older.offset
+                        it.bias += older.bias
                         it.pattern, it.expected = (
                             "high" if it.offset > 0 else "low",
                             it.expected - older.offset,

@@ -163,8 +163,10 @@ def _moved_alike(now: Moment, it: Excursion, pair: tuple[int, int], twin_blamed:
     if not moves[0] * moves[1] > 0:
         return False
     share = moves[1] / moves[0]
+    if own_panel and not twin_blamed:
+        return share >= TUNING.alike
     # Where it is the gap that has moved, they must be more alike than that.
-    return share >= TUNING.alike if own_panel else min(share, 1 / share) >= TUNING.alike**0.6
+    return min(share, 1 / share) >= TUNING.alike ** (1 if own_panel else 0.6)
 
 
 def _move(now: Moment, it: Excursion, series: Series, from_before: bool) -> float:

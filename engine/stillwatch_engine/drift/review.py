@@ -115,10 +115,9 @@ class Review:
             self._measure(change, min(now.index - lead.since + 1, 2 * lead.horizon), grows=False)
         if self.outcome.restart:
             return
-        abrupt = (
-            excursion.family == STEP and lead.horizon <= TUNING.abrupt and lead.pattern in SHIFTS
-        )
-        abrupt &= now.index - lead.since <= on_delay(settings) + 3 * lead.horizon
+        sharp = lead.horizon <= TUNING.abrupt and lead.pattern in SHIFTS
+        sharp &= now.index - lead.since <= on_delay(settings) + 3 * lead.horizon
+        abrupt = sharp and excursion.family == STEP
         for change in related:
             if hypothesis.kind == "shared_cause" != change.kind:
                 continue
@@ -135,7 +134,10 @@ class Review:
         if not self._joins(related, hypothesis, found, abrupt):
             about = lead.unit if hypothesis.kind == "drift" else None
             change = self.changes.begin(hypothesis.kind, about, found, now.index)
-            change.twin_absent = hypothesis.twin_absent
+            change.twin_absent, lead.bias = (
+                hypothesis.twin_absent,
+                lead.size * bool(sharp and about),
+            )
             self._try(change)
 
     def _try(self, change: Change) -> None:
@@ -223,6 +225,7 @@ class Review:
                 return True
             else:  # it has shrunk
                 self.outcome.marks += self.changes.marks(change, old, now.index, over=True)
+                old.bias *= 1 + new.size / old.offset
                 old.size = old.offset = old.offset + new.size
                 old.since, change.settled = min(old.since, now.index), now.index
                 self.outcome.restart.add(old.unit)
@@ -287,8 +290,9 @@ class Review:
     def _decide(self, change: Change) -> bool:
         """Which twin it was may have become clear."""
         now, (odds, found) = self.now, self._likelier(change)
-        looks = 1 + (now.index - change.fired) / TUNING.lingering  # each is a chance to be wrong
-        if odds < TUNING.sure + np.log(looks):
+        # Each further look is a chance to be wrong, but the last has its time fixed beforehand.
+        looks = (now.index - change.fired) / TUNING.fresh_look
+        if odds < TUNING.sure + np.log1p(looks * (not self.changes.may_settle(change, now.index))):
             return False
         if change.state == "firing":
             self.outcome.endings.append(Ending(self.changes.finding(change), REPLACED))

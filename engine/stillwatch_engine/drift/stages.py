@@ -31,7 +31,7 @@ STEP, LEVEL, SCATTER = FAMILIES = range(3)
 class Known:
     offsets: Floats  # [U, S] of standing changes, which are taken from the readings
     own: Floats  # [U, S] the part of them that is known to be that unit's doing
-    faults: Floats  # [U, S] sizes of firing ones, which are not to be taken for fouling
+    biases: Floats  # [U, S] of transmitters, which are not to be taken for fouling
     slack: Floats  # [P, S] by which a standing change may vary
     trusted: Bools  # [P, S] named by no alert: it may explain others, and its level is news
     failed: Bools  # [P, S] nothing that it does is news
@@ -111,9 +111,7 @@ class Stages:
 
         conditions = np.where(live[:, None], seen.conditions.transpose(1, 2, 0), np.nan)
         values = np.concatenate([usable - known.offsets[..., None], conditions], axis=1)
-        sound = np.concatenate(
-            [values[:, : len(usable[0])] - known.faults[..., None], conditions], 1
-        )
+        sound = np.concatenate([usable - known.biases[..., None], conditions], axis=1)
         wear, alerted = wear_levels(settings, sound), ~known.trusted[: len(live)]
         inputs = self.lags.inputs(profile, seen.index, live, values, wear, alerted)
         residuals = model.regressions.apply(inputs)

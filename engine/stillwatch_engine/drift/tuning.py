@@ -133,6 +133,7 @@ class Tuning:
     wary: float = 1.3  # score that is news while an alert fires, whose echoes reach 1
     sure: float = 3.0  # log likelihood ratio, 20 to 1, that decides between twins
     lingering: float = 16.0  # horizons after its onset in which a step chart is evidence of that
+    fresh_look: int = 128  # rows after which the slower charts are new evidence
     undecided: tuple[float, float] = (900, 4 * HOUR)  # in which that is tried: at least, at most
     hold: float = 900.0  # seconds, and at most as many rows as minutes, in which a spike fades
     spiky: float = 8.0  # deviations; a higher limit for a step comes from a heavy tail
