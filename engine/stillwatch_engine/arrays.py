@@ -39,3 +39,9 @@ def along_rows(record: Record, rows: slice) -> Record:
 def joined(records: Sequence[Record]) -> Record:
     columns = zip(*(vars(it).values() for it in records), strict=True)
     return type(records[0])(*(np.concatenate(it, axis=-1) for it in columns))
+
+
+def crossings(values: Floats, deadband: float) -> int:
+    """How often a series goes from one side of its mean to the other."""
+    off = values - values.mean()
+    return int(np.count_nonzero(np.diff(np.sign(off[np.abs(off) > deadband]))))

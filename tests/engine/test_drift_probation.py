@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from stillwatch.demo import plant as demo
+from stillwatch.demo import story as story_of_demo
 from stillwatch_engine.drift import describe, verdicts
-from stillwatch_engine.settings import DAY, Settings
+from stillwatch_engine.settings import DAY, Indicator, Settings
 from support.drift import judge, observe, plant, raised, said, settings_for, story
 
 FIRES, ENDS, SETTLES = (("drift", "u0", it) for it in (("a",), (), "settled"))
@@ -80,6 +82,26 @@ def test_a_shared_step_that_ends_is_never_called_a_swing():
     assert [it[:2] for it in said(judged.verdicts)] == [("shared_cause", None)] * 2
     assert {it.evidence[0].pattern for v in judged.verdicts for it in v.findings} == {"high"}
     assert story(judged.verdicts)[-1][0] < 4600
+
+
+def test_the_demos_batch_of_feed_is_one_alert_that_lasts_until_it_is_over():
+    x = story_of_demo.perform(1)[0].values[: demo.row(12)]
+    sensors, conditions = np.split(x, [len(demo.SENSORS)], axis=2)
+    wear = Indicator("fouling", demo.WEAR_SENSOR, demo.WEAR_LIMIT, demo.WEAR_CLEAN)
+    settings = Settings(
+        ("u0", "u1"),
+        demo.SENSORS,
+        60.0,
+        demo.row(7),
+        demo.CONDITIONS,
+        indicators=(wear,),
+        stopped_when=demo.STOPPED_WHEN,
+    )
+    worn = sensors[:, :, [demo.SENSORS.index(demo.WEAR_SENSOR)]]
+    judged = judge(sensors, settings, conditions=conditions, indicators=worn)[1]
+    (shared,) = [it for it in raised(judged.verdicts) if it.kind == "shared_cause"]
+    assert shared.evidence[0].pattern == "high"
+    assert story(judged.verdicts)[-1][0] > demo.row(11.1)
 
 
 @pytest.fixture

@@ -53,16 +53,15 @@ def test_the_repair_of_the_thermocouple_leaves_nothing_behind(faulty):
     assert not outcome.alarm[rows, 1].any()
 
 
-def test_no_change_of_the_indicators_own_sensor_feeds_on_itself(recording):
-    case = case_of("tray", recording, SETTINGS, healthy=False)
-    chest = SETTINGS.sensors.index("chest")
-    case.observations.sensors[20 * DAY :, 1, chest] += np.minimum(np.arange(52 * DAY) / 2400, 0.25)
-    detector = Detector.create(SETTINGS)
-    judged = detector.update(case.observations[: 30 * DAY])
-    found = [it for verdict in judged.verdicts for it in verdict.findings]
-    for finding in *found, *detector.changes.findings("standing"):
-        for it in (it for it in finding.evidence if it.sensor == "chest"):
-            assert abs(it.observed - it.expected) < 0.35
+def test_an_error_in_the_indicators_own_sensor_does_not_feed_on_itself():
+    """On day 25 a fouled column first meets a high rate, and its chest is 0.3 bar off."""
+    case = case_of("tray", tray_plant.simulate(1, 29, shuffled=True), SETTINGS, healthy=False)
+    verdicts = Detector.create(SETTINGS).update(case.observations).verdicts
+    told = [it for v in verdicts for it in (*v.findings, *(end.finding for end in v.endings))]
+    sizes = [
+        it.observed - it.expected for one in told for it in one.evidence if it.sensor == "chest"
+    ]
+    assert 0.2 < max(sizes) < 0.4
 
 
 def test_a_lab_result_is_told_as_it_was_read(recording):

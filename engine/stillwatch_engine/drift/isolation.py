@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from stillwatch_engine.arrays import Bools, mean_of, some
+from stillwatch_engine.arrays import Bools, crossings, mean_of, some
 from stillwatch_engine.drift import panels
 from stillwatch_engine.drift.moment import Moment, Series
 from stillwatch_engine.drift.relations import ALONE
@@ -54,11 +54,17 @@ def _ranked(now: Moment, began: Bools) -> Iterator[Excursion]:
         family, view, panel, sensor = map(int, np.unravel_index(at, scores.shape))
         own, series = sizes[:, view, panel, sensor], Series(panel, sensor, view)
         if family == SCATTER:
-            yield Excursion(series, family, 1)
+            yield Excursion(series, STEP if _is_one_move(now, series) else family, 1)
             continue
         family = STEP if (own * steps).max() >= 1 else family
         own = own * (steps if family == STEP else ~steps)
         yield Excursion(series, family, int((own >= min(1, own.max())).argmax()))
+
+
+def _is_one_move(now: Moment, series: Series) -> bool:
+    """A steep ramp lifts the charts of scatter too."""
+    values = now.trace(series)[1][-2 * TUNING.scatter_horizons[0] :]
+    return len(values) >= TUNING.scatter_horizons[0] and crossings(values, values.std() / 2) == 1
 
 
 def _is_refuted(now: Moment, it: Excursion, blamed: Bools) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stillwatch_engine.arrays import Floats, Ints
+from stillwatch_engine.arrays import Floats, Ints, crossings
 from stillwatch_engine.drift.isolation import Excursion
 from stillwatch_engine.drift.moment import Moment, Series
 from stillwatch_engine.drift.relations import ALONE, GIVEN_OTHERS
@@ -232,8 +232,7 @@ def _swings(now: Moment, series: Series, shifts: Floats) -> bool:
     scatter = float(np.sqrt(np.median(_variances(shifts))))  # which one step leaves as it is
     if scatter < 2 * _usual(now, series)[0]:
         return False
-    sides = np.sign(off := shifts - shifts.mean())[np.abs(off) > scatter / 2]
-    return bool(np.count_nonzero(np.diff(sides)) >= 3 and abs(shifts.mean()) < 1.5 * shifts.std())
+    return bool(crossings(shifts, scatter / 2) >= 3 and abs(shifts.mean()) < 1.5 * shifts.std())
 
 
 def _scatter_score(now: Moment, series: Series) -> float:
