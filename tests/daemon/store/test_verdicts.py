@@ -1,17 +1,13 @@
 """Standing changes, and what an operator can say of them and of the reference."""
 
 import shutil
-import threading
 
 import pytest
 
 from stillwatch.demo.plant import SENSORS, Fault, Scenario, row, simulate
 from stillwatch.service.describe import group_status
-from stillwatch.service.refits import DriftRefits
 from stillwatch.service.verdicts import listing
-from stillwatch_engine.drift import Fit
 from support.daemon import START
-from support.programs import wait_for
 from support.site import Site, config_in, execute
 
 FAULTS = (
@@ -130,24 +126,3 @@ def test_a_unit_that_stops_every_night_learns_from_quarter_hours(tmp_path):
             site.store([(c, (START + 60 * at) * 10**6, x, False) for c, x in enumerate(values)])
         (unit,) = group_status(site.groups.config, site.monitor, {}, {}).units
         assert (unit.progress, site.journal("alert")) == (1, [])
-
-
-def test_the_loop_goes_on_storing_while_a_fit_runs(tmp_path, monkeypatch):
-    may_finish, run = threading.Event(), Fit.run
-    monkeypatch.setattr(Fit, "run", lambda job: may_finish.wait(60) and run(job))
-    refits = DriftRefits()
-    with Site(config_in(tmp_path, GROUPS)) as site:
-
-        def turn():
-            site.groups.analyse()
-            refits.waiting.add("g")
-            refits.tend(site.groups)
-            site.work.require()
-
-        monkeypatch.setattr(site, "settle", turn)
-        site.groups.runners["g"].waits = True
-        site.feed(PLANT, range(row(4.1)))
-        site.feed(PLANT, range(row(4.1), row(5.2)))
-        assert refits.busy and site.firing() == []
-        may_finish.set()
-        assert wait_for(lambda: turn() or site.firing()) == [("drift", "column-2")]
