@@ -25,6 +25,16 @@ def test_a_spiky_sensor_alerts_on_a_step_only_if_it_lasts(rows, told):
     assert said(judge(x)[1].verdicts) == told
 
 
+def test_the_first_swing_of_a_spiky_sensor_is_not_taken_for_a_spike():
+    x = plant()
+    for start in range(100, 3000, 170):
+        x[start : start + 4, 0, 0] += 1.2
+    x[4000:5000, 0, 0] += np.resize(np.repeat([3, -3.5, 0], [8, 3, 9]), 1000)
+    told = story(judge(x)[1].verdicts)
+    assert told[0][1:] == FIRES and told[0][0] < 4040
+    assert [it[1:] for it in told if it[3]] == [FIRES]
+
+
 @pytest.mark.parametrize("end", [4600, 8000])
 def test_the_overshoot_of_a_repair_raises_nothing(end):
     x = plant(10_000)

@@ -44,6 +44,7 @@ def decide(
     hold = min(rows(settings, TUNING.hold, 0), round(TUNING.hold / 60))
     present = replace(lead)
     is_shift = symptoms.measure(now, present, _FEW) and present.pattern in SHIFTS
+    faded = is_shift and present.size / (lead.peak or np.inf) < TUNING.undone
     spiky = is_shift and _may_be_spike(now, lead)
     ahead = [it for it in accepted if is_shift and 0 < present.size / it < 1 + TUNING.same_level]
     if now.index - change.fired < rows(settings, TUNING.together):
@@ -51,6 +52,8 @@ def decide(
         young = now.index - max(lead.since, index[0] if len(index) else now.index) < hold
         sudden = spiky and lead.horizon <= TUNING.abrupt
         if young and (older or ahead or sudden or change.after_repair):
+            return "wait"
+        if spiky and faded and _has_swung(now, lead):
             return "wait"
         pace = _pace(now, lead, hold) * lead.size
         shrinking = [it.tag for it in older if _pace(now, it, hold) * it.peak < 0]
@@ -62,7 +65,6 @@ def decide(
     for size in ahead:
         if present.size / size > 1 - TUNING.same_level:
             return size
-    faded = is_shift and present.size / (lead.peak or np.inf) < TUNING.undone
     if change.after_repair and (faded or not is_shift):
         return "repair"
     return "faded" if faded and spiky else "fire"
@@ -75,6 +77,13 @@ def _may_be_spike(now: Moment, it: Symptom) -> bool:
     heavy_tailed = now.model.limits.limit[1][place] > TUNING.spiky
     plain = it.horizon <= TUNING.abrupt or abs(it.peak) > TUNING.spiky * now.deviation[1][place]
     return bool(plain and heavy_tailed and not score >= TUNING.gross_score)
+
+
+def _has_swung(now: Moment, it: Symptom) -> bool:
+    """As far to the other side. That is no spike, and may turn out to be a sticking valve."""
+    series, sign = symptoms.series_of(now, it)
+    index, values = now.trace(series)
+    return bool(((sign * values[index >= it.since] - it.before) * it.peak < -(it.peak**2)).any())
 
 
 def _pace(now: Moment, it: Symptom, hold: int) -> float:

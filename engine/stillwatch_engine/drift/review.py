@@ -54,10 +54,8 @@ class Review:
         elif change.kind == "twins_differ" and change.state in ACUTE and self._decide(change):
             return
         elif self.changes.may_settle(change, now.index) and self._is_well_seen(change):
-            self._end(
-                change,
-                [it for it in change.symptoms if it in back or symptoms.has_arrived(now, it)],
-            )
+            gone = [it for it in change.symptoms if it in back or symptoms.has_arrived(now, it)]
+            self._end(change, gone)
             if change.symptoms:
                 self.settle(change, SETTLED)
         elif (
@@ -134,10 +132,8 @@ class Review:
         if not self._joins(related, hypothesis, found, abrupt):
             about = lead.unit if hypothesis.kind == "drift" else None
             change = self.changes.begin(hypothesis.kind, about, found, now.index)
-            change.twin_absent, lead.bias = (
-                hypothesis.twin_absent,
-                lead.size * bool(sharp and about),
-            )
+            change.twin_absent = hypothesis.twin_absent
+            lead.bias = lead.size if sharp and about else 0.0
             self._try(change)
 
     def _try(self, change: Change) -> None:
