@@ -1,5 +1,6 @@
 """What the detector costs as a group gets wider."""
 
+import os
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -24,6 +25,7 @@ def width(run: Run) -> None:
         "share five slow causes. Up to 200 sensors, times are the median of five runs. Memory is "
         "the peak, and includes the readings.",
     )
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command does; idle threads count as CPU
     rows = []
     for shape in SHAPES[:3] if run.quick else SHAPES:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -11,7 +11,7 @@ import numpy as np
 
 from stillwatch_engine.arrays import Bools, Floats, Ints, Singles, filled, some
 from stillwatch_engine.drift import panels
-from stillwatch_engine.drift.leaps import LEAPS, Leaps
+from stillwatch_engine.drift.leaps import Leaps
 from stillwatch_engine.drift.profile import Profile
 from stillwatch_engine.drift.tuning import TUNING, rows
 from stillwatch_engine.settings import Settings
@@ -32,7 +32,7 @@ class Inputs:
     unsettled: Singles  # [U, n] by a stop, a cleaning, or a condition that is not known
     moving: Singles  # [U, n] how far the conditions have lately moved
     outside: Singles  # [U, n] how far they are beyond their range at present
-    leaps: Singles  # [P, LEAPS, S, n] see `leaps`; NaN where there are twins
+    leaps: Singles  # [P, LEAPS, S, n] see `leaps`; none where there are twins
     skipped: Singles  # [P, n] rows without a sample just before this one
     restart: Bools  # [P, n] after a longer gap, or a cleaning
 
@@ -110,7 +110,7 @@ class Lags:
         common = self.common.add((centred[:gaps] + twins) / 2, restart[units:])[0]
         of_units = np.concatenate([own, np.zeros_like(own)], axis=1)
         of_gaps = np.concatenate([own[:gaps] - twins_own, own[:gaps] + twins_own], axis=1)
-        leaps = np.full((units + gaps, len(LEAPS), *centred.shape[1:]), np.nan, np.float32)
+        leaps = np.empty((units + gaps, 0, *centred.shape[1:]), np.float32)
         if units == 1:
             least = np.fmax(profile.resolution, TUNING.least_leap * profile.spread[:, :sensors])
             leaps = self.leaps.add(values[:, :sensors].astype(np.float32), restart, least, alerted)

@@ -70,7 +70,7 @@ class _Learner:
             np.full(views, np.inf, np.float32),
             np.zeros((BANDS, *views[1:]), np.float32),
             np.full((len(TUNING.scatter_horizons), BANDS, *views[1:]), np.inf, np.float32),
-            np.full((len(LEAPS), 1, sensors), np.inf, np.float32),
+            np.full((len(LEAPS) * self.lone, 1, sensors), np.inf, np.float32),
         )
 
     def limits(self) -> Limits:
