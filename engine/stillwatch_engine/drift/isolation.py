@@ -72,7 +72,7 @@ def _is_refuted(now: Moment, it: Excursion, blamed: Bools) -> bool:
     units, (panel, sensor, view) = len(now.live), astuple(it.series)
     if panel >= units or view == ALONE or it.family == SCATTER or blamed[:, sensor].any():
         return False
-    twins = [u for u in np.flatnonzero(now.live).tolist() if u != panel]
+    twins = now.running_twins(panel)
     if not twins or any(_moved_alike(now, it, (panel, u), twin_blamed=False) for u in twins):
         return False
     gap, sign = now.series(panel, sensor, twin=True, given=False)

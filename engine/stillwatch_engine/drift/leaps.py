@@ -17,7 +17,7 @@ from stillwatch_engine.drift.tuning import TUNING, rows
 from stillwatch_engine.settings import Settings
 from stillwatch_engine.smoothing import RunningMeans
 
-STEPS, JUMPS = LEAPS = range(2)
+LEAPS = 2  # charts: of steps, and of jumps
 _SHOWN = 0.47  # share of a step that the second chart reaches
 _NAN = np.float32("nan")
 
@@ -56,7 +56,7 @@ class Leaps:
         jumps = np.where(unknown, _NAN, np.diff(held, prepend=last))
         usual = np.where(alerted[..., None], _NAN, readings)
         departures = usual - self.level.add(usual, never)[0][0]
-        moves = np.hstack([it + 0 * usual for it in (departures, steps, jumps)])
+        moves = np.hstack([departures, *np.where(np.isnan(usual), _NAN, [steps, jumps])])
         before = self.sizes.means.copy()
         (sizes,), seen = self.sizes.add(np.abs(moves), never)
         # As they were a row earlier, so that a move does not hide itself.

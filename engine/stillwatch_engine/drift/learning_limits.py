@@ -70,7 +70,7 @@ class _Learner:
             np.full(views, np.inf, np.float32),
             np.zeros((BANDS, *views[1:]), np.float32),
             np.full((len(TUNING.scatter_horizons), BANDS, *views[1:]), np.inf, np.float32),
-            np.full((len(LEAPS) * self.lone, 1, sensors), np.inf, np.float32),
+            np.full((LEAPS * self.lone, 1, sensors), np.inf, np.float32),
         )
 
     def limits(self) -> Limits:
@@ -239,7 +239,7 @@ class _Learner:
             return
         pages = series[:, :whole].reshape(len(series), -1, page)
         means = np.where(np.isnan(pages).mean(axis=2) < 0.7, mean_of(pages), np.nan)
-        times = (panel.index[:whole:page] - panel.index[0]) + 0 * means
+        times = np.where(np.isnan(means), np.nan, panel.index[:whole:page] - panel.index[0])
         times -= mean_of(times)[:, None]
         means -= times * (mean_of(times * means) / np.maximum(mean_of(times**2), 1))[:, None]
         wander = np.sqrt(mean_of((means[:, 3:] - means[:, :-3]) ** 2) / 2)

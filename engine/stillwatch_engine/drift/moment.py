@@ -199,6 +199,9 @@ class Moment:
         values = values[~np.isnan(values)][-count:]
         return float(values.astype(float).mean()) if len(values) else np.nan
 
+    def running_twins(self, unit: int) -> list[int]:
+        return [it for it in np.flatnonzero(self.live).tolist() if it != unit]
+
     def series(self, unit: int, sensor: int, *, twin: bool, given: bool) -> tuple[Series, int]:
         """Also the sign with which the unit's sensor shows in it."""
         panel, sign = panels.gap_panel(len(self.live), unit) if twin else (unit, 1)

@@ -13,8 +13,8 @@ The second is an inverse-time delay, as on an overload relay: a gross step does 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -27,47 +27,76 @@ from stillwatch_engine.facts import Change, Symptom
 _FEW = 3  # readings that say where a series is now
 
 
+@dataclass(frozen=True)
+class _Lead:
+    """Where a pending change's first symptom is now."""
+
+    size: float
+    is_shift: bool  # and can be seen
+    faded: bool
+    spiky: bool
+    ahead: list[float]  # accepted sizes that it has not passed
+
+    @classmethod
+    def of(cls, now: Moment, it: Symptom, accepted: Sequence[float]) -> Self:
+        present = replace(it)
+        if not (symptoms.measure(now, present, _FEW) and present.pattern in SHIFTS):
+            return cls(present.size, is_shift=False, faded=False, spiky=False, ahead=[])
+        return cls(
+            present.size,
+            is_shift=True,
+            faded=present.size / (it.peak or np.inf) < TUNING.undone,
+            spiky=_may_be_spike(now, it),
+            ahead=[size for size in accepted if 0 < present.size / size < 1 + TUNING.same_level],
+        )
+
+
 def decide(
     now: Moment, change: Change, older: Sequence[Symptom], accepted: Sequence[float]
 ) -> Literal["wait", "fire", "faded", "repair"] | float:
     """``older`` are the shifts of other changes on its unit, and ``accepted`` the sizes at which
     its lead would be at an accepted level. One of those is returned if it is there.
     """
-    settings, lead = now.settings, change.symptoms[0]
-    if change.kind == "twins_differ":
-        # What took hours to show can wait for a share of that.
-        shortest, longest = (rows(settings, it, 2) for it in TUNING.undecided)
-        wait = np.clip((change.fired - lead.since) // 4, shortest, longest)
-        if now.index - change.fired < wait or change.back is not None:
-            return "wait"
-
-    hold = min(rows(settings, TUNING.hold, 0), round(TUNING.hold / 60))
-    present = replace(lead)
-    is_shift = symptoms.measure(now, present, _FEW) and present.pattern in SHIFTS
-    faded = is_shift and present.size / (lead.peak or np.inf) < TUNING.undone
-    spiky = is_shift and _may_be_spike(now, lead)
-    ahead = [it for it in accepted if is_shift and 0 < present.size / it < 1 + TUNING.same_level]
-    if now.index - change.fired < rows(settings, TUNING.together):
-        index = now.trace(symptoms.series_of(now, lead)[0])[0]
-        young = now.index - max(lead.since, index[0] if len(index) else now.index) < hold
-        sudden = spiky and lead.horizon <= TUNING.abrupt
-        if young and (older or ahead or sudden or change.after_repair):
-            return "wait"
-        if spiky and faded and _has_swung(now, lead):
-            return "wait"
-        pace = _pace(now, lead, hold) * lead.size
-        shrinking = [it.tag for it in older if _pace(now, it, hold) * it.peak < 0]
-        if shrinking and (pace < 0 or not is_shift or lead.tag in shrinking):
-            change.after_repair = True
-            return "wait"
-        if (ahead and pace > 0) or (change.after_repair and pace < 0):
-            return "wait"
-    for size in ahead:
-        if present.size / size > 1 - TUNING.same_level:
+    if change.kind == "twins_differ" and _waits_for_blame(now, change):
+        return "wait"
+    lead = _Lead.of(now, change.symptoms[0], accepted)
+    is_recent = now.index - change.fired < rows(now.settings, TUNING.together)
+    if is_recent and _waits_to_come_to_rest(now, change, lead, older):
+        return "wait"
+    for size in lead.ahead:
+        if lead.size / size > 1 - TUNING.same_level:
             return size
-    if change.after_repair and (faded or not is_shift):
+    if change.after_repair and (lead.faded or not lead.is_shift):
         return "repair"
-    return "faded" if faded and spiky else "fire"
+    return "faded" if lead.faded and lead.spiky else "fire"
+
+
+def _waits_for_blame(now: Moment, change: Change) -> bool:
+    """What took hours to show can wait for a share of that."""
+    shortest, longest = (rows(now.settings, it, 2) for it in TUNING.undecided)
+    wait = np.clip((change.fired - change.symptoms[0].since) // 4, shortest, longest)
+    return bool(now.index - change.fired < wait or change.back is not None)
+
+
+def _waits_to_come_to_rest(
+    now: Moment, change: Change, lead: _Lead, older: Sequence[Symptom]
+) -> bool:
+    """Notes on the change if an older one is shrinking meanwhile."""
+    first = change.symptoms[0]
+    hold = min(rows(now.settings, TUNING.hold, 0), round(TUNING.hold / 60))
+    index = now.trace(symptoms.series_of(now, first)[0])[0]
+    young = now.index - max(first.since, index[0] if len(index) else now.index) < hold
+    sudden = lead.spiky and first.horizon <= TUNING.abrupt
+    if young and (older or lead.ahead or sudden or change.after_repair):
+        return True
+    if lead.spiky and lead.faded and _has_swung(now, first):
+        return True
+    pace = _pace(now, first, hold) * first.size
+    shrinking = [it.tag for it in older if _pace(now, it, hold) * it.peak < 0]
+    if shrinking and (pace < 0 or not lead.is_shift or first.tag in shrinking):
+        change.after_repair = True
+        return True
+    return bool((lead.ahead and pace > 0) or (change.after_repair and pace < 0))
 
 
 def _may_be_spike(now: Moment, it: Symptom) -> bool:

@@ -171,7 +171,8 @@ class Review:
         held = some(~np.isnan(now.recent.residuals[panel]), axis=0)
         held &= now.recent.index >= change.moved
         overdue = (now.index - change.moved) * settings.period > 2 * (settings.standing_after or 0)
-        return bool(held.sum() >= symptoms.settling_rows(settings) or (running and overdue))
+        enough = min(TUNING.memory, page_rows(settings)) // 4
+        return bool(held.sum() >= enough or (running and overdue))
 
     def _measure(self, change: Change, count: int, *, grows: bool) -> list[Symptom]:
         """Returns the symptoms that are back. Those of a standing change end once undone."""
@@ -274,7 +275,7 @@ class Review:
         """The log odds on the twin that is likelier to have moved, and the symptoms as its own."""
         now, lead, units = self.now, change.symptoms[0], self.now.settings.units
         series, unit = symptoms.series_of(now, lead)[0], units.index(lead.unit)
-        twin = next((u for u in np.flatnonzero(now.live).tolist() if u != unit), unit)
+        twin = next(iter(now.running_twins(unit)), unit)
         excursion = Excursion(series, SCATTER if lead.pattern in SCATTERS else LEVEL, chart=1)
         nobody, age = np.zeros_like(self.changes.blamed()), now.index - lead.since
         odds = isolation.log_odds(now, excursion, (unit, twin), nobody, age)

@@ -9,9 +9,8 @@ from stillwatch_engine.drift.isolation import Excursion
 from stillwatch_engine.drift.moment import Moment, Series
 from stillwatch_engine.drift.relations import ALONE, GIVEN_OTHERS
 from stillwatch_engine.drift.stages import SCATTER
-from stillwatch_engine.drift.tuning import TUNING, page_rows
+from stillwatch_engine.drift.tuning import TUNING
 from stillwatch_engine.facts import Symptom
-from stillwatch_engine.settings import Settings
 
 SHIFTS, SCATTERS = ("high", "low"), ("noisy", "oscillating")
 _PIECE = 32  # rows within which scatter is measured, so that a slow wander adds little
@@ -56,8 +55,8 @@ def of_twin(it: Symptom, twin: str) -> Symptom:
 def as_gap(now: Moment, it: Symptom) -> None:
     """Where neither twin is blamed, the figures are those of the first less the second."""
     unit, sensor = now.settings.units.index(it.unit), now.settings.sensors.index(it.tag)
-    if it.pattern in SHIFTS and (twins := [u for u in np.flatnonzero(now.live) if u != unit]):
-        ours, theirs = (now.reading(int(u), sensor, 2 * it.horizon) for u in (unit, twins[0]))
+    if it.pattern in SHIFTS and (twins := now.running_twins(unit)):
+        ours, theirs = (now.reading(u, sensor, 2 * it.horizon) for u in (unit, twins[0]))
         way = 1 if unit < twins[0] else -1
         it.observed, it.expected = way * (ours - theirs), way * (ours - theirs - it.size)
 
@@ -155,11 +154,6 @@ def has_stepped_back(now: Moment, it: Symptom, size_before: float, count: int) -
     return bool(fallen > max(TUNING.undone * abs(it.peak), limit / 2))
 
 
-def settling_rows(settings: Settings) -> int:
-    """From which the size of a standing change is taken."""
-    return min(TUNING.memory, page_rows(settings)) // 4
-
-
 def settle(now: Moment, it: Symptom, *, alone: bool) -> None:
     """Give a shift the offset that is from now on taken from its readings.
 
@@ -192,7 +186,8 @@ def unnamed_shifts(now: Moment, unit: str, named: set[str]) -> list[Symptom]:
         if len(index := now.trace(series)[0][-count:]):
             it.since, limit = int(index[0]), now.level_limit(series, len(index))
             seen = measure(now, it, count) and it.pattern in SHIFTS
-            found += [it] * (seen and abs(it.size) > TUNING.release * limit)
+            if seen and abs(it.size) > TUNING.release * limit:
+                found.append(it)
     return found
 
 

@@ -95,7 +95,7 @@ class Tuning:
     least_leap: float = 0.01  # sd in the reference, under which it is only rounding
     leap_doubt: float = 10.0  # times its size again that a doubt of 1 asks for
     leap_margin: float = 1.15  # times the highest leap in health is the limit,
-    gross_leap: float = 1.7  # but a step of this size alerts in any case
+    gross_leap: float = 1.7  # but one of this size alerts in any case
     few_sensors: int = 8  # beyond which that limit widens, as each sensor is a chance to cross,
     leap_tail: float = 0.25  # by this power: the highest of many values with a t tail of 4
 
