@@ -36,7 +36,9 @@ def tray(run: Run) -> None:
         totals["with faults", PRODUCT] += Quiet.of(case, outcome := run.methods[PRODUCT](case))
         run.note(PRODUCT, case, outcome, outcome.notices)
         for name, fault in FAULTS.items():
-            happened[name] += name != "flooding onset" or _floods(recording)
+            if name == "flooding onset" and not _floods(recording):
+                continue
+            happened[name] += 1
             if alert := own_alert(outcome, fault):
                 delays[name].append((alert.row / DAY - fault.first) * 24)
     table(("Plant", "Method", *quiet.HEADER), [(*key, *it.cells) for key, it in totals.items()])
